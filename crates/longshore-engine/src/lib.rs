@@ -1,0 +1,1 @@
+//! Longshore as a library: jobs, plans, pipelines and reports.

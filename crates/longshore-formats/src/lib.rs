@@ -1,0 +1,1 @@
+//! Cuts file contents at record boundaries and splits records into fields.

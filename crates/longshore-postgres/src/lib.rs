@@ -1,0 +1,1 @@
+//! Connections, catalog, row writers and the commit gate for PostgreSQL.

@@ -1,0 +1,1 @@
+//! Column types and their encoders for PostgreSQL's COPY.

@@ -1,0 +1,3 @@
+//! Loads files into PostgreSQL: parallel, all-or-nothing and tolerant of bad rows.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The demo, test and benchmark commands.
+
+fn main() {}
