@@ -6,6 +6,8 @@ mod passfile;
 mod security;
 mod service;
 mod string;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

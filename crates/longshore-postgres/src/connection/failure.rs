@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use super::tls;
 use crate::error::{Error, ServerError};
 
 pub enum Failure {
@@ -47,6 +48,10 @@ impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Failure {
         match error.kind() {
             io::ErrorKind::Interrupted => Failure::Stopped,
+            // Under TLS 1.3 a refused client certificate shows only at the first read.
+            _ if error.get_ref().is_some_and(|inner| inner.is::<tls::Broken>()) => {
+                Failure::Handshake(format!("{error}; check sslcert and the server's log"))
+            }
             _ => Failure::Unavailable(format!(
                 "{error}; check the host and port, and that the server is running and reachable"
             )),

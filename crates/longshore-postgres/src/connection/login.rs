@@ -118,7 +118,11 @@ impl Login<'_> {
     fn send(&mut self, encode: impl FnOnce(&mut BytesMut) -> io::Result<()>) -> io::Result<()> {
         let mut message = BytesMut::new();
         encode(&mut message)?;
-        self.stream.send(&message, self.patience)
+        self.stream.send(&message, self.patience).or_else(|error| match error.kind() {
+            // The server has hung up, and the read that follows tells why.
+            io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => Ok(()),
+            _ => Err(error),
+        })
     }
 
     fn next(&mut self) -> Result<Message, Failure> {

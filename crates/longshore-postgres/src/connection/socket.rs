@@ -12,6 +12,7 @@ use rustix::io::Errno;
 use socket2::{SockAddr, Socket, TcpKeepalive, Type};
 
 use super::stop::{Patience, TICK};
+use super::tls;
 use crate::config::{Host, Tcp};
 
 /// One place where a server may listen.
@@ -148,7 +149,7 @@ impl Stream {
     pub fn try_write(&mut self, slices: &[IoSlice]) -> io::Result<usize> {
         let written = match self {
             Stream::Plain(socket) => socket.write_vectored(slices),
-            Stream::Tls(stream) => stream.write_vectored(slices),
+            Stream::Tls(stream) => stream.write_vectored(slices).map_err(tls::plainly),
         };
         match written {
             Ok(0) => Err(closed()),
@@ -162,7 +163,7 @@ impl Stream {
         let mut piece = [0; READ_SIZE];
         let read = match self {
             Stream::Plain(socket) => socket.read(&mut piece),
-            Stream::Tls(stream) => stream.read(&mut piece),
+            Stream::Tls(stream) => stream.read(&mut piece).map_err(tls::plainly),
         };
         match read {
             Ok(0) => Err(closed()),
@@ -211,4 +212,21 @@ impl Stream {
 
 fn closed() -> io::Error {
     io::Error::new(ErrorKind::UnexpectedEof, "the server closed the connection")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Stop;
+
+    #[test]
+    fn a_name_is_looked_up_unless_an_address_is_given() {
+        let addresses = |address| {
+            let host = Host { name: Some("localhost".into()), address, port: 1 };
+            let found = Address::of(&host, &Patience::new(Stop::default(), None)).unwrap();
+            found.iter().map(Address::to_string).collect::<Vec<_>>()
+        };
+        assert!(addresses(None).contains(&"127.0.0.1".into()));
+        assert_eq!(addresses(Some([127, 0, 0, 2].into())), ["127.0.0.2"]);
+    }
 }

@@ -1,10 +1,10 @@
 //! TLS through OpenSSL, so that every certificate libpq accepts is accepted here.
 
 use std::error::Error;
-use std::fs;
 use std::net::IpAddr;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::{fs, io};
 
 use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
@@ -37,6 +37,17 @@ impl From<ErrorStack> for Failure {
 fn reason(error: &ErrorStack) -> String {
     let first = error.errors().iter().find_map(|error| error.reason());
     first.map_or_else(|| error.to_string(), str::to_owned)
+}
+
+/// An error of the TLS layer after the handshake.
+#[derive(Debug, thiserror::Error)]
+#[error("TLS failed: {0}")]
+pub struct Broken(String);
+
+/// Shortens an error of the TLS layer to its reason, and passes the socket's own through.
+pub fn plainly(error: io::Error) -> io::Error {
+    let stack = error.get_ref().and_then(|inner| inner.downcast_ref::<ssl::Error>()?.ssl_error());
+    stack.map(|stack| io::Error::other(Broken(reason(stack)))).unwrap_or(error)
 }
 
 /// Loads the certificates and keys that the settings name.
