@@ -1,0 +1,137 @@
+//! Megabytes a second of one core, cutting and parsing generated files held in memory.
+//!
+//! `cargo bench -p longshore-formats -- NAME` runs the workloads whose names contain `NAME`.
+//! Cutting includes one copy from memory, as a read from the page cache would.
+
+use std::fmt::Write;
+use std::hint::black_box;
+use std::io::Cursor;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use longshore_formats::*;
+use rustix::time::{ClockId, clock_gettime};
+
+const FILE_SIZE: usize = 8 << 20;
+const CHUNK_SIZE: usize = 256 << 10;
+
+fn words(rng: &mut Rng, count: usize) -> String {
+    let words =
+        ["the", "slyly", "final", "deposits", "nag", "furiously,", "above", "ironic", "ideas"];
+    (0..count).map(|_| words[rng.usize(..words.len())]).collect::<Vec<_>>().join(" ")
+}
+
+/// The shape of TPC-H's lineitem.
+fn lineitem(rng: &mut Rng) -> Vec<String> {
+    let mut fields: Vec<_> =
+        [6_000_000, 200_000, 10_000, 8, 51].map(|most| rng.u32(1..most).to_string()).into();
+    fields.extend([100_000, 1, 1].map(|most| format!("{}.{:02}", rng.u32(..most), rng.u8(..100))));
+    fields.extend(["N", "O", "1996-03-13", "1996-02-12", "1996-03-22"].map(String::from));
+    fields.push(
+        ["DELIVER IN PERSON", "NONE", "TAKE BACK RETURN", "COLLECT COD"][rng.usize(..4)].into(),
+    );
+    fields.push(["TRUCK", "MAIL", "REG AIR", "AIR", "FOB"][rng.usize(..5)].into());
+    let count = rng.usize(2..7);
+    fields.push(words(rng, count));
+    fields
+}
+
+/// A lineitem row with its comment in quotes.
+fn lineitem_csv(rng: &mut Rng, delimiter: &str) -> String {
+    let mut fields = lineitem(rng);
+    fields[15] = quoted(&fields[15]);
+    fields.join(delimiter)
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('"', "\"\""))
+}
+
+fn joined(count: usize, delimiter: &str, field: impl FnMut(usize) -> String) -> String {
+    (0..count).map(field).collect::<Vec<_>>().join(delimiter)
+}
+
+fn file(line: &dyn Fn(&mut Rng) -> String) -> String {
+    let (mut text, mut rng) = (String::new(), Rng::with_seed(1));
+    while text.len() < FILE_SIZE {
+        writeln!(text, "{}", line(&mut rng)).unwrap();
+    }
+    text
+}
+
+fn cpu_seconds() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+/// The seconds spent cutting, parsing and visiting every field, and the number of records.
+fn read(bytes: Arc<[u8]>, decoding: &Decoding, format: &Format) -> ([f64; 3], usize) {
+    let parser = Parser::new(format).unwrap();
+    let mut input = Input::new(Box::new(Cursor::new(bytes)), decoding).unwrap();
+    let (mut records, mut recycled) = (Records::default(), Vec::new());
+    let (mut seconds, mut count, mut clock) = ([0.0; 3], 0, cpu_seconds());
+    let mut lap = |step: usize| {
+        let now = cpu_seconds();
+        seconds[step] += now - std::mem::replace(&mut clock, now);
+    };
+    while let Some(chunk) = input.next_chunk(format, CHUNK_SIZE, recycled).unwrap() {
+        lap(0);
+        let mut from = 0;
+        while from < chunk.bytes.len() {
+            from = parser.parse(&chunk, from, &mut records);
+            lap(1);
+            for record in records.iter(&chunk) {
+                assert_eq!(record.flaw(), None);
+                black_box((0..record.len()).map(|i| record.field(i).bytes.len()).sum::<usize>());
+            }
+            count += records.len();
+            lap(2);
+        }
+        recycled = chunk.bytes;
+    }
+    (seconds, count)
+}
+
+fn measure(name: &str, decoding: &Decoding, format: &Format, bytes: impl FnOnce() -> Vec<u8>) {
+    if std::env::args().skip(1).any(|filter| !filter.starts_with('-') && !name.contains(&filter)) {
+        return;
+    }
+    let bytes: Arc<[u8]> = bytes().into();
+    let runs: Vec<_> = (0..15).map(|_| read(bytes.clone(), decoding, format)).collect();
+    let best = |step: usize| runs.iter().map(|run| run.0[step]).fold(f64::MAX, f64::min);
+    let [cut, parse, visit] = [0, 1, 2].map(|step| bytes.len() as f64 / 1e6 / best(step));
+    let per_record = (best(0) + best(1)) * 1e9 / runs[0].1 as f64;
+    println!("{name:22}{cut:8.0}{parse:8.0}{visit:8.0}{per_record:12.0}");
+}
+
+fn main() {
+    println!("{:22}{:>8}{:>8}{:>8}{:>12}", "MB/s", "cut", "parse", "visit", "ns a record");
+    let delimited = |name: &str, dialect: Dialect, line: &dyn Fn(&mut Rng) -> String| {
+        measure(name, &Decoding::default(), &Format::Delimited(dialect), || file(line).into());
+    };
+    let csv = Dialect::csv;
+    delimited("lineitem", csv(), &|rng| lineitem_csv(rng, ","));
+    delimited("CRLF", csv(), &|rng| lineitem_csv(rng, ",") + "\r");
+    delimited("all quoted", csv(), &|rng| {
+        lineitem(rng).iter().map(|field| quoted(field)).collect::<Vec<_>>().join(",")
+    });
+    delimited("long quoted text", csv(), &|rng| {
+        let text = joined(30, "\n", |_| format!("{} \"{}\"", words(rng, 12), words(rng, 2)));
+        format!("{},{}", rng.u32(..), quoted(&text))
+    });
+    delimited("JSON in CSV", csv(), &|rng| {
+        let members = joined(10, ",", |i| format!("\"key{i}\":\"{}\"", words(rng, 1 + i % 2)));
+        format!("{},{}", rng.u32(..), quoted(&format!("{{{members}}}")))
+    });
+    delimited("200 columns", csv(), &|rng| joined(200, ",", |_| rng.u32(..30_000).to_string()));
+    delimited("mostly empty", csv(), &|rng| {
+        joined(60, ",", |_| if rng.u8(..10) == 0 { rng.u16(..).to_string() } else { String::new() })
+    });
+    delimited("inch marks", csv(), &|rng| format!("3\" hose,{}", lineitem_csv(rng, ",")));
+    delimited("~|~", Dialect { delimiter: "~|~".into(), ..csv() }, &|rng| lineitem_csv(rng, "~|~"));
+    delimited("TEXT", Dialect::text(), &|rng| lineitem(rng).join("\t"));
+    delimited("TEXT with nulls", Dialect::text(), &|rng| {
+        let or_null = |field| if rng.u8(..3) == 0 { "\\N".to_owned() } else { field };
+        lineitem(&mut Rng::with_seed(7)).into_iter().map(or_null).collect::<Vec<_>>().join("\t")
+    });
+}

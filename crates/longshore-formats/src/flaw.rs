@@ -1,0 +1,109 @@
+//! What can be wrong with a single record.
+
+use std::fmt;
+
+use crate::{MAX_FIELDS, MAX_RECORD_BYTES};
+
+/// Why a record is bad. It displays as the cause. Fields count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// Bytes that are no character in the source's encoding.
+    InvalidBytes { field: Option<usize> },
+    /// A NUL byte, which PostgreSQL cannot store in text.
+    Nul { field: Option<usize> },
+    /// A carriage return that is neither quoted, escaped nor part of the line end.
+    StrayCarriageReturn { field: Option<usize> },
+    /// A quoted field goes on after its closing quote.
+    TextAfterQuote { field: usize },
+    /// A sample ends inside quotes. In a whole input this is a [`ReadError`](crate::ReadError).
+    UnclosedQuote { field: usize },
+    /// Octal or hexadecimal escapes spell NUL or something other than UTF-8.
+    EscapesNotText { field: usize },
+    /// The input ends right after an escape character.
+    DanglingEscape { field: usize },
+    /// TEXT's `\.` with something else on its line.
+    MisplacedEndMarker { field: usize },
+    /// TEXT's `\.` alone on a line: no row, and no reason to stop reading.
+    EndMarker,
+    /// More than [`MAX_FIELDS`] fields.
+    TooManyFields,
+    /// Far more than [`MAX_RECORD_BYTES`], in a chunk that no [`Input`](crate::Input) cut.
+    TooLong,
+}
+
+impl Flaw {
+    /// The field at fault, if it is one field's.
+    pub fn field(&self) -> Option<usize> {
+        match *self {
+            Self::InvalidBytes { field }
+            | Self::Nul { field }
+            | Self::StrayCarriageReturn { field } => field,
+            Self::TextAfterQuote { field }
+            | Self::UnclosedQuote { field }
+            | Self::EscapesNotText { field }
+            | Self::DanglingEscape { field }
+            | Self::MisplacedEndMarker { field } => Some(field),
+            Self::EndMarker | Self::TooManyFields | Self::TooLong => None,
+        }
+    }
+
+    /// The flaw to report of two: the first, unless only the second is about bytes that are not
+    /// text, since the wrong encoding causes other flaws.
+    pub(crate) fn graver(first: Option<Flaw>, second: Option<Flaw>) -> Option<Flaw> {
+        let not_text = |flaw| {
+            matches!(
+                flaw,
+                Some(Self::InvalidBytes { .. } | Self::Nul { .. } | Self::EscapesNotText { .. })
+            )
+        };
+        if not_text(second) && !not_text(first) { second } else { first.or(second) }
+    }
+
+    /// What the user can do about it.
+    pub fn remedy(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::InvalidBytes { .. } => {
+                "name the file's encoding with --encoding, or pass --replace-illegal-chars"
+            }
+            Self::Nul { .. } => {
+                "pass --replace-illegal-chars to load it as a space, or --encoding if the file \
+                 is UTF-16"
+            }
+            Self::StrayCarriageReturn { .. } => {
+                "quote or escape it, or name the file's line end with --eol"
+            }
+            Self::TextAfterQuote { .. } => {
+                "double each quote inside a quoted field, or set --quote and --escape to match \
+                 the file"
+            }
+            Self::UnclosedQuote { .. } => "close the quote, or set --quote to match the file",
+            Self::EscapesNotText { .. }
+            | Self::DanglingEscape { .. }
+            | Self::MisplacedEndMarker { .. } => {
+                "double the escape character, or turn --escape off if it is data in this file"
+            }
+            Self::TooManyFields | Self::TooLong => "check --format, --delimiter and --eol",
+            Self::EndMarker => return None,
+        })
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::InvalidBytes { .. } => {
+                "bytes that are not valid in the file's encoding (UTF-8 by default)"
+            }
+            Self::Nul { .. } => "a NUL byte, which PostgreSQL cannot store in text",
+            Self::StrayCarriageReturn { .. } => "a carriage return in the middle of a line",
+            Self::TextAfterQuote { .. } => "text after the closing quote",
+            Self::UnclosedQuote { .. } => "a quote that is not closed",
+            Self::EscapesNotText { .. } => "escapes that spell NUL or invalid UTF-8",
+            Self::DanglingEscape { .. } => "an escape character with nothing after it",
+            Self::MisplacedEndMarker { .. } => "the end marker \\. is not alone on its line",
+            Self::EndMarker => "the end marker \\.",
+            Self::TooManyFields => return write!(f, "more than {MAX_FIELDS} fields"),
+            Self::TooLong => return write!(f, "a record of more than {MAX_RECORD_BYTES} bytes"),
+        })
+    }
+}
