@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::memchr;
 
-use crate::{Chunk, Flaw, delimited};
+use crate::{Chunk, Flaw, MAX_FIELDS, delimited};
 
 /// The most text a batch can address, since a [`Cell`] has 30 bits for a length.
 pub(crate) const MAX_BATCH_BYTES: usize = (1 << 30) - 1;
@@ -40,31 +40,64 @@ pub struct Field<'a> {
     pub kind: FieldKind,
 }
 
-/// A field in eight bytes: a span of the batch's text or of its scratch space, and a kind.
+/// A field in one word. From the lowest bit: 31 bits of start, one that is set if that is in the
+/// scratch space instead of the batch's text, two of kind, and 30 of length.
 #[derive(Clone, Copy)]
-pub(crate) struct Cell {
-    start: u32,
-    len_and_kind: u32,
-}
+pub(crate) struct Cell(u64);
 
 impl Cell {
-    const IN_SCRATCH: u32 = 1 << 31;
+    const IN_SCRATCH: u64 = 1 << 31;
+    const KIND: u32 = 32;
+    const LEN: u32 = 34;
 
-    /// A field that is `len` bytes of the batch's text.
+    /// A field at this span of the batch's text.
     #[inline]
-    pub fn in_text(start: usize, len: usize, kind: FieldKind) -> Cell {
-        Cell { start: start as u32, len_and_kind: (len as u32) << 2 | kind as u32 }
+    pub fn in_text(span: Range<usize>, kind: FieldKind) -> Cell {
+        Cell(span.start as u64 | (kind as u64) << Self::KIND | (span.len() as u64) << Self::LEN)
     }
 
     /// A field that had to be rewritten, at this span of [`Records::scratch`].
     #[inline]
     pub fn in_scratch(span: Range<usize>, kind: FieldKind) -> Cell {
-        Cell::in_text(span.start | Self::IN_SCRATCH as usize, span.len(), kind)
+        Cell(Cell::in_text(span, kind).0 | Self::IN_SCRATCH)
+    }
+
+    /// A plain field of the text, or an `empty` one, in arithmetic that can be vectorised.
+    #[inline]
+    pub fn between(start: u32, end: u32, empty: FieldKind) -> Cell {
+        let len = end.wrapping_sub(start);
+        let high = len << (Self::LEN - Self::KIND) | if len == 0 { empty as u32 } else { 0 };
+        Cell(u64::from(start) | u64::from(high) << Self::KIND)
+    }
+
+    /// This plain field as a null.
+    #[inline]
+    pub fn as_null(self) -> Cell {
+        Cell(self.0 | (FieldKind::Null as u64) << Self::KIND)
+    }
+
+    /// This plain field as a quoted one, without its first and last byte.
+    #[inline]
+    pub fn unquoted(self) -> Cell {
+        let quoted = (FieldKind::Quoted as u64) << Self::KIND;
+        Cell(self.0.wrapping_add(quoted + 1).wrapping_sub(2 << Self::LEN))
+    }
+
+    #[inline]
+    pub fn is_in_scratch(self) -> bool {
+        self.0 & Self::IN_SCRATCH != 0
+    }
+
+    /// Where the field is in the text. If it is in the scratch space, this is beyond any text.
+    #[inline]
+    pub fn span(self) -> Range<usize> {
+        let start = self.0 as u32 as usize;
+        start..start + (self.0 >> Self::LEN) as usize
     }
 
     #[inline]
     pub fn kind(self) -> FieldKind {
-        match self.len_and_kind & 3 {
+        match self.0 >> Self::KIND & 3 {
             0 => FieldKind::Plain,
             1 => FieldKind::Quoted,
             2 => FieldKind::Null,
@@ -74,22 +107,27 @@ impl Cell {
 
     #[inline]
     fn field<'a>(self, text: &'a [u8], scratch: &'a [u8]) -> Field<'a> {
-        let source = if self.start & Self::IN_SCRATCH == 0 { text } else { scratch };
-        let start = (self.start & !Self::IN_SCRATCH) as usize;
-        let len = (self.len_and_kind >> 2) as usize;
-        Field { bytes: &source[start..start + len], kind: self.kind() }
+        let source = if self.is_in_scratch() { scratch } else { text };
+        Field { bytes: &source[Cell(self.0 & !Self::IN_SCRATCH).span()], kind: self.kind() }
     }
 }
 
-struct Row {
+pub(crate) struct Row {
     span: Range<u32>,
     cells: Range<u32>,
-    flaw: Option<Flaw>,
+    pub flaw: Option<Flaw>,
 }
 
-#[inline]
-fn widen(range: &Range<u32>) -> Range<usize> {
-    range.start as usize..range.end as usize
+impl Row {
+    #[inline]
+    fn span(&self) -> Range<usize> {
+        self.span.start as usize..self.span.end as usize
+    }
+
+    #[inline]
+    pub fn cells(&self) -> Range<usize> {
+        self.cells.start as usize..self.cells.end as usize
+    }
 }
 
 /// A batch of records, filled by [`Parser::parse`](crate::Parser::parse). Reuse it: it keeps its
@@ -98,7 +136,7 @@ fn widen(range: &Range<u32>) -> Range<usize> {
 pub struct Records {
     /// Where in the chunk the batch's text starts. All other positions count from here.
     base: usize,
-    rows: Vec<Row>,
+    pub(crate) rows: Vec<Row>,
     pub(crate) cells: Vec<Cell>,
     pub(crate) scratch: Vec<u8>,
     pub(crate) marks: delimited::Marks,
@@ -112,7 +150,7 @@ impl Records {
         self.rows.iter().map(move |row| Record {
             text,
             scratch: &self.scratch,
-            cells: &self.cells[widen(&row.cells)],
+            cells: &self.cells[row.cells()],
             row,
             base: self.base,
         })
@@ -129,7 +167,7 @@ impl Records {
     }
 }
 
-/// Filling. For each record a format pushes `cells` and calls `end_record`; it ends the batch
+/// Filling. For each record a format pushes `cells` and calls `push_row`; it ends the batch
 /// with `check_text`.
 impl Records {
     pub(crate) fn begin(&mut self, base: usize) {
@@ -140,11 +178,20 @@ impl Records {
         self.scratch.shrink_to(KEPT_SCRATCH);
     }
 
-    /// Makes a record of the cells pushed since the last one.
+    /// Makes a record of these cells, or of as many as a record may keep.
     #[inline]
-    pub(crate) fn end_record(&mut self, span: Range<usize>, flaw: Option<Flaw>) {
-        let cells = self.rows.last().map_or(0, |row| row.cells.end)..self.cells.len() as u32;
-        self.rows.push(Row { span: span.start as u32..span.end as u32, cells, flaw });
+    pub(crate) fn push_row(
+        &mut self,
+        span: Range<usize>,
+        mut cells: Range<usize>,
+        mut flaw: Option<Flaw>,
+    ) {
+        if cells.len() > MAX_FIELDS {
+            std::hint::cold_path();
+            (cells.end, flaw) = (cells.start + MAX_FIELDS, Some(Flaw::TooManyFields));
+        }
+        let narrow = |range: Range<usize>| range.start as u32..range.end as u32;
+        self.rows.push(Row { span: narrow(span), cells: narrow(cells), flaw });
     }
 
     pub(crate) fn flaw_last(&mut self, flaw: Flaw) {
@@ -163,8 +210,8 @@ impl Records {
 
     /// Like `check_text`, field by field in each record whose bytes are `suspect`.
     pub(crate) fn check_fields(&mut self, text: &[u8], suspect: impl Fn(&[u8]) -> bool) {
-        for row in self.rows.iter_mut().filter(|row| suspect(&text[widen(&row.span)])) {
-            let mut cells = self.cells[widen(&row.cells)].iter().enumerate();
+        for row in self.rows.iter_mut().filter(|row| suspect(&text[row.span()])) {
+            let mut cells = self.cells[row.cells()].iter().enumerate();
             let flaw = cells
                 .find_map(|(i, cell)| text_flaw(cell.field(text, &self.scratch).bytes, Some(i)));
             row.flaw = Flaw::graver(row.flaw, flaw);
@@ -199,7 +246,7 @@ impl<'a> Record<'a> {
     /// Where the record is in the chunk's bytes, line end included.
     #[inline]
     pub fn span(&self) -> Range<usize> {
-        let span = widen(&self.row.span);
+        let span = self.row.span();
         self.base + span.start..self.base + span.end
     }
 
@@ -233,7 +280,7 @@ impl<'a> Record<'a> {
     /// such field.
     #[inline]
     pub fn is_empty_row(&self) -> bool {
-        self.cells.iter().all(|cell| cell.len_and_kind < 4 && cell.kind() != FieldKind::Quoted)
+        self.cells.iter().all(|cell| cell.span().is_empty() && cell.kind() != FieldKind::Quoted)
             && self.row.flaw.is_none()
     }
 }

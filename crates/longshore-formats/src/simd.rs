@@ -11,6 +11,37 @@ pub(crate) fn first_bits(len: usize) -> u64 {
     if len < BLOCK { (1 << len) - 1 } else { !0 }
 }
 
+/// The bytes that follow `bits`, passing the block's last bit on through `carry`.
+#[inline(always)]
+pub(crate) fn following(bits: u64, carry: &mut u64) -> u64 {
+    bits << 1 | std::mem::replace(carry, bits >> 63)
+}
+
+/// The first, third, fifth and so on of each run of set bits: the escapes that are not escaped.
+#[inline(always)]
+pub(crate) fn alternate(bits: u64) -> u64 {
+    const EVEN: u64 = 0x5555_5555_5555_5555;
+    let run_starts = bits & !(bits << 1);
+    // Adding a run's first bit carries through the run and clears it.
+    let runs_from_odd = bits & bits.wrapping_add(run_starts & EVEN);
+    bits & (EVEN ^ runs_from_odd)
+}
+
+/// For each byte, the positions of its set bits.
+pub(crate) static SET_BITS: [[u8; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let (mut rest, mut i) = (byte, 0);
+        while rest != 0 {
+            table[byte][i] = usize::trailing_zeros(rest) as u8;
+            (rest, i) = (rest & (rest - 1), i + 1);
+        }
+        byte += 1;
+    }
+    table
+};
+
 /// An instruction set. Holding a value proves that the processor has it.
 pub(crate) trait Simd: Copy {
     type Vector: Copy;
@@ -24,6 +55,26 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn running_parity(self, bits: u64) -> u64 {
         [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
+    }
+
+    /// The `bytes` at each of `positions`.
+    #[inline(always)]
+    fn shuffle(self, bytes: &[u8; 8], positions: &[u8; 8]) -> [u8; 8] {
+        positions.map(|at| bytes[usize::from(at % 8)])
+    }
+
+    /// Writes the bytes of the block at `text[at]` that are in `keep`, then rubbish.
+    #[inline(always)]
+    fn compress(self, text: &[u8], at: usize, keep: u64, out: &mut [u8; BLOCK]) {
+        let bytes = match text[at..].first_chunk() {
+            Some(bytes) => bytes,
+            None => &padded(&text[at..]),
+        };
+        let mut len = 0;
+        for (bytes, keep) in bytes.as_chunks().0.iter().zip(keep.to_le_bytes()) {
+            out[len..len + 8].copy_from_slice(&self.shuffle(bytes, &SET_BITS[usize::from(keep)]));
+            len += keep.count_ones() as usize;
+        }
     }
 
     /// The block at `text[at]`, and the mask of those of its bytes that exist.
@@ -198,6 +249,16 @@ mod x86 {
         }
 
         #[inline(always)]
+        fn shuffle(self, bytes: &[u8; 8], positions: &[u8; 8]) -> [u8; 8] {
+            // SAFETY: `self` proves that the processor has AVX2, which includes SSSE3.
+            unsafe {
+                let bytes = _mm_cvtsi64_si128(i64::from_le_bytes(*bytes));
+                let positions = _mm_cvtsi64_si128(i64::from_le_bytes(*positions));
+                _mm_cvtsi128_si64(_mm_shuffle_epi8(bytes, positions)).to_le_bytes()
+            }
+        }
+
+        #[inline(always)]
         fn running_parity(self, bits: u64) -> u64 {
             // SAFETY: `self` proves that the processor has carry-less multiplication.
             unsafe {
@@ -236,6 +297,16 @@ mod arm {
                     .map(|part| vandq_u8(vceqq_u8(part, vdupq_n_u8(byte)), weights));
                 let sums = vpaddq_u8(vpaddq_u8(a, b), vpaddq_u8(c, d));
                 vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0)
+            }
+        }
+
+        #[inline(always)]
+        fn shuffle(self, bytes: &[u8; 8], positions: &[u8; 8]) -> [u8; 8] {
+            // SAFETY: NEON is part of AArch64.
+            unsafe {
+                let bytes = vcreate_u8(u64::from_le_bytes(*bytes));
+                let picked = vtbl1_u8(bytes, vcreate_u8(u64::from_le_bytes(*positions)));
+                vget_lane_u64(vreinterpret_u64_u8(picked), 0).to_le_bytes()
             }
         }
     }

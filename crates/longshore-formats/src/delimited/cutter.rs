@@ -1,8 +1,8 @@
 //! Finds the last record end in a window of CSV or TEXT.
 
-use super::lexer::Lexer;
+use super::lexer::{Lexer, Pass};
 use crate::cutter::Cut;
-use crate::simd::{BLOCK, Baseline, Kernel, Simd, first_bits};
+use crate::simd::{BLOCK, Baseline, Simd, first_bits};
 use crate::{Dialect, DialectError, InstructionSet, LineEnd};
 
 pub(crate) struct Cutter<'a> {
@@ -24,7 +24,7 @@ impl<'a> Cutter<'a> {
 
     pub fn scan(&mut self, text: &[u8], window: usize) -> Cut {
         let (last, in_quotes) =
-            self.instructions.run(Scan { lexer: &mut self.lexer, text, window });
+            self.lexer.run(self.instructions, Scan { resume: &mut self.lexer, text, window });
         Cut { last_end: last.map(|at| at + self.dialect.eol.len_at(text, at)), in_quotes }
     }
 
@@ -43,25 +43,24 @@ impl<'a> Cutter<'a> {
 }
 
 struct Scan<'a, 'b> {
-    lexer: &'b mut Lexer<'a>,
+    resume: &'b mut Lexer<'a>,
     text: &'b [u8],
     window: usize,
 }
 
-impl Kernel for Scan<'_, '_> {
+impl<'a> Pass<'a> for Scan<'a, '_> {
     /// Where the last line end starts, and whether a quote is open after it.
     type Output = (Option<usize>, bool);
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) -> Self::Output {
-        let mut lexer = *self.lexer;
+    fn run<S: Simd>(self, simd: S, mut lexer: Lexer<'a>) -> Self::Output {
         let mut last = (0, 0);
         while lexer.at + BLOCK <= self.window {
             let found = (lexer.at, lexer.next(simd, self.text).record_ends);
             last = std::hint::select_unpredictable(found.1 != 0, found, last);
         }
         // The block that the window ends in may look different once there is more text.
-        *self.lexer = lexer;
+        *self.resume = lexer;
         let in_window = first_bits(self.window - lexer.at);
         let found = (lexer.at, lexer.next(simd, self.text).record_ends & in_window);
         let (at, ends) = if found.1 != 0 { found } else { last };

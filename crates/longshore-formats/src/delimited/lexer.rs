@@ -4,12 +4,11 @@
 //! other. So the three steps need no feedback: find escaped bytes, match separators, then drop
 //! those inside quotes.
 
-use std::mem::replace;
-
-use crate::simd::{BLOCK, Simd, first_bits};
-use crate::{Dialect, LineEnd, Style};
+use crate::simd::{BLOCK, Kernel, Simd, alternate, first_bits, following};
+use crate::{Dialect, InstructionSet, LineEnd};
 
 /// What a block holds. A separator is marked at its first byte.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Block {
     /// Delimiters and line ends. The CRs that go with an LF are left to the caller.
     pub separators: u64,
@@ -17,6 +16,8 @@ pub(super) struct Block {
     pub record_ends: u64,
     /// The same, with those inside quotes.
     pub line_ends: u64,
+    /// The bytes inside quotes.
+    pub quoted: u64,
     /// At least one byte, or else the separator, of each field that needs more than its outer
     /// quotes removed.
     pub irregular: u64,
@@ -38,7 +39,6 @@ pub(super) struct Lexer<'a> {
     eol_byte: u8,
     quote: Option<u8>,
     escape: Option<u8>,
-    escapes_separators: bool,
     has_long_separator: bool,
 
     /// Where the next block starts.
@@ -54,10 +54,33 @@ pub(super) struct Lexer<'a> {
     after_cr: u64,
 }
 
-/// The bytes that follow `bits`, passing the block's last bit on through `carry`.
-#[inline(always)]
-fn following(bits: u64, carry: &mut u64) -> u64 {
-    bits << 1 | replace(carry, bits >> 63)
+/// A loop over blocks, which is a [`Kernel`] but for being given its lexer.
+pub(super) trait Pass<'a> {
+    type Output;
+
+    fn run<S: Simd>(self, simd: S, lexer: Lexer<'a>) -> Self::Output;
+}
+
+/// Compiles a pass separately for ordinary CSV and TEXT, where the lexer's options are constants.
+struct Specialised<'a, P>(Lexer<'a>, P);
+
+impl<'a, P: Pass<'a>> Kernel for Specialised<'a, P> {
+    type Output = P::Output;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> P::Output {
+        let Specialised(lexer, pass) = self;
+        let ordinary = Lexer { eol: Eol::Lf, eol_byte: b'\n', has_long_separator: false, ..lexer };
+        match (lexer.eol, lexer.has_long_separator, lexer.quote, lexer.escape) {
+            (Eol::Lf, false, quote @ Some(_), None) => {
+                pass.run(simd, Lexer { quote, escape: None, ..ordinary })
+            }
+            (Eol::Lf, false, None, escape @ Some(_)) => {
+                pass.run(simd, Lexer { quote: None, escape, ..ordinary })
+            }
+            _ => pass.run(simd, lexer),
+        }
+    }
 }
 
 impl<'a> Lexer<'a> {
@@ -75,7 +98,6 @@ impl<'a> Lexer<'a> {
             eol_byte,
             quote: dialect.quote,
             escape: dialect.distinct_escape(),
-            escapes_separators: dialect.style == Style::Text,
             has_long_separator: dialect.delimiter.len() > 1 || dialect.eol.bytes().len() > 1,
             at: 0,
             separator_end: 0,
@@ -85,6 +107,10 @@ impl<'a> Lexer<'a> {
             after_escape: 0,
             after_cr: 0,
         }
+    }
+
+    pub fn run<P: Pass<'a>>(self, instructions: InstructionSet, pass: P) -> P::Output {
+        instructions.run(Specialised(self, pass))
     }
 
     /// Whether the blocks so far end inside quotes.
@@ -98,11 +124,12 @@ impl<'a> Lexer<'a> {
         let (bytes, present) = simd.load_at(text, self.at);
         let (mut escapes, mut escaped) = (0, 0);
         if let Some(escape) = self.escape {
-            escapes = self.acting_escapes(simd.equal(bytes, escape) & present);
+            escapes = alternate(simd.equal(bytes, escape) & present & !self.after_escape);
             escaped = following(escapes, &mut self.after_escape);
         }
 
-        let unescaped = if self.escapes_separators { present & !escaped } else { present };
+        // Only TEXT has an escape and no quote, and only there does it act on separators.
+        let unescaped = if self.quote.is_none() { present & !escaped } else { present };
         let mut delimiters = simd.equal(bytes, self.delimiter) & unescaped;
         let mut line_ends = simd.equal(bytes, self.eol_byte) & unescaped;
         let mut crs = if self.eol == Eol::Exact { 0 } else { simd.equal(bytes, b'\r') & unescaped };
@@ -135,19 +162,9 @@ impl<'a> Lexer<'a> {
             separators: (delimiters | line_ends) & !quoted,
             record_ends: line_ends & !quoted,
             line_ends,
+            quoted,
             irregular: irregular & present,
         }
-    }
-
-    /// Drops the escapes that are themselves escaped: every second one of each run.
-    #[inline(always)]
-    fn acting_escapes(&self, escapes: u64) -> u64 {
-        const EVEN: u64 = 0x5555_5555_5555_5555;
-        let escapes = escapes & !self.after_escape;
-        let run_starts = escapes & !(escapes << 1);
-        // Adding a run's first bit carries through the run and clears it.
-        let runs_from_odd = escapes & escapes.wrapping_add(run_starts & EVEN);
-        escapes & (EVEN ^ runs_from_odd)
     }
 
     /// Narrows the separators' first bytes to whole matches that do not overlap, from left to
@@ -167,22 +184,26 @@ impl<'a> Lexer<'a> {
                 *matches &= simd.equal(bytes, byte) & present;
             }
         }
-        let bit = |at: usize| if at < BLOCK { 1u64 << at } else { 0 };
-        let mut field_starts = bit(self.separator_end.wrapping_sub(self.at));
-        let covered = first_bits(self.separator_end.saturating_sub(self.at));
-        let (mut candidates, mut matched) = ((*delimiters | *line_ends) & !covered, 0);
-        while candidates != 0 {
-            let start = candidates.trailing_zeros() as usize;
-            let end =
-                start + if *line_ends & 1 << start == 0 { delimiter.len() } else { eol.len() };
-            matched |= 1 << start;
-            field_starts |= bit(end);
-            candidates &= !first_bits(end);
-            self.separator_end = self.at + end;
+        let shift = |bits: u64, by: usize| if by < BLOCK { bits << by } else { 0 };
+        // The bytes of each match after its first. This is exact up to the first overlap.
+        let tails = |matches: u64, len: usize| shift(matches, len).wrapping_sub(matches << 1);
+        let mut overlapped = first_bits(self.separator_end.saturating_sub(self.at));
+        loop {
+            *delimiters &= !overlapped;
+            *line_ends &= !overlapped;
+            let covered = tails(*delimiters, delimiter.len()) | tails(*line_ends, eol.len());
+            overlapped = covered & (*delimiters | *line_ends);
+            if overlapped == 0 {
+                break;
+            }
+            overlapped &= overlapped.wrapping_neg();
         }
-        *delimiters &= matched;
-        *line_ends &= matched;
-        field_starts
+        let carried = shift(1, self.separator_end.wrapping_sub(self.at));
+        if let Some(last) = (*delimiters | *line_ends).checked_ilog2() {
+            let len = if *line_ends >> last == 0 { delimiter.len() } else { eol.len() };
+            self.separator_end = self.at + last as usize + len;
+        }
+        carried | shift(*delimiters, delimiter.len()) | shift(*line_ends, eol.len())
     }
 
     /// Returns the bytes inside quotes, and those that follow a closing quote.

@@ -1,135 +1,173 @@
 //! Lists the separators of one batch of records.
 
-use super::lexer::Lexer;
+use super::lexer::{Block, Lexer, Pass};
 use crate::records::batch_is_full;
-use crate::simd::{BLOCK, Kernel, Simd};
+use crate::simd::{BLOCK, SET_BITS, Simd};
 use crate::{Dialect, InstructionSet, MAX_FIELDS};
+
+/// The blocks lexed before any is listed. Separate loops keep their state in registers.
+const STRIDE: usize = 32;
 
 /// The separators of a batch. The end of the text, if it was reached, counts as a line end.
 #[derive(Default)]
 pub(crate) struct Marks {
-    /// Where each field ends. Only as many are meaningful as `last_fields` refers to.
-    pub(super) field_ends: Vec<u32>,
+    /// Where each field ends.
+    pub(super) field_ends: List,
     /// The index of each record's last field.
-    pub(super) last_fields: Vec<u32>,
+    pub(super) last_fields: List,
     /// The indexes of the fields that must be read byte by byte, rising, perhaps with repeats.
-    pub(super) irregular: Vec<u32>,
+    pub(super) irregular: List,
+    /// Whether any field may be quoted.
+    pub(super) has_quotes: bool,
     /// Whether the text ended inside quotes.
     pub(super) ends_in_quotes: bool,
 }
 
+/// Numbers with room after them, which may be written before it is known how many count.
+#[derive(Default)]
+pub(super) struct List {
+    slots: Vec<u32>,
+    len: usize,
+}
+
+impl List {
+    pub fn as_slice(&self) -> &[u32] {
+        &self.slots[..self.len]
+    }
+
+    /// All slots, with room for a stride's worth of new numbers.
+    fn slots(&mut self) -> &mut [u32] {
+        self.slots.resize(self.slots.len().max(self.len + (STRIDE + 1) * BLOCK), 0);
+        &mut self.slots
+    }
+
+    fn push(&mut self, number: usize) {
+        let len = self.len;
+        self.slots()[len] = number as u32;
+        self.len += 1;
+    }
+}
+
 impl Marks {
     pub(super) fn find(&mut self, dialect: &Dialect, text: &[u8], instructions: InstructionSet) {
-        self.last_fields.clear();
-        self.irregular.clear();
-        self.ends_in_quotes = false;
-        instructions.run(Find { marks: self, lexer: Lexer::new(dialect), text });
+        (self.field_ends.len, self.last_fields.len, self.irregular.len) = (0, 0, 0);
+        (self.has_quotes, self.ends_in_quotes) = (false, false);
+        Lexer::new(dialect).run(instructions, Find { marks: self, text });
+    }
+
+    /// Lists blocks of which the first starts at `at`.
+    #[inline(always)]
+    fn list(&mut self, blocks: &[Block], at: usize) {
+        let first_field = self.field_ends.len as u32;
+        let (mut len, slots) = (self.field_ends.len, self.field_ends.slots());
+        // Knowing the lanes to be equal, the compiler would fill the vector anew for each use.
+        let mut bases = std::hint::black_box([at as u32; 8]);
+        for block in blocks {
+            if block.separators != 0 {
+                list_bits(block.separators, bases, room(slots, len));
+                len += block.separators.count_ones() as usize;
+            }
+            bases = bases.map(|base| base + BLOCK as u32);
+        }
+        self.field_ends.len = len;
+        list_fields(&mut self.last_fields, blocks, first_field, |block| block.record_ends);
+        if blocks.iter().any(|block| block.irregular != 0) {
+            list_fields(&mut self.irregular, blocks, first_field, |block| {
+                // Adding the bits to a field's run of ones carries into the bit of its separator,
+                // or out of the block. So each field is listed once, not once a bit.
+                let inside = !block.separators;
+                let (sum, runs_on) = inside.overflowing_add(block.irregular & inside);
+                (sum | block.irregular) & block.separators | u64::from(runs_on) << 63
+            });
+        }
     }
 }
 
 struct Find<'a> {
     marks: &'a mut Marks,
-    lexer: Lexer<'a>,
     text: &'a [u8],
 }
 
-impl Kernel for Find<'_> {
+impl<'a> Pass<'a> for Find<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, simd: S) {
-        let Find { marks, mut lexer, text } = self;
-        let (mut fields, mut records) = (0, 0);
+    fn run<S: Simd>(self, simd: S, mut lexer: Lexer<'a>) {
+        let Find { marks, text } = self;
+        let mut stride = [Block::default(); STRIDE];
         while lexer.at < text.len() {
             let at = lexer.at;
-            let mut block = lexer.next(simd, text);
-            if fields > MAX_FIELDS
-                && fields - first_field(&marks.last_fields[..records]) > MAX_FIELDS
-            {
+            let blocks = &mut stride[..(text.len() - at).div_ceil(BLOCK).min(STRIDE)];
+            let mut quoted = 0;
+            for block in blocks.iter_mut() {
+                let next = lexer.next(simd, text);
+                (block.separators, block.record_ends) = (next.separators, next.record_ends);
+                block.irregular = next.irregular;
+                quoted |= next.quoted;
+            }
+            marks.has_quotes |= quoted != 0;
+
+            let (records, fields) = (marks.last_fields.len, marks.field_ends.len);
+            let ended = marks.last_fields.as_slice().last().map_or(0, |&last| last as usize + 1);
+            if fields - ended > MAX_FIELDS {
                 // The record has all the fields that it may keep, so only its end matters.
-                block.record_ends &= block.record_ends.wrapping_neg();
-                (block.separators, block.irregular) = (block.record_ends, 0);
+                let rest = blocks.iter_mut().take_while(|block| block.record_ends == 0);
+                rest.for_each(|block| *block = Block::default());
             }
-            // The index of the field that holds, or ends at, the first of these bits.
-            let field_of = |bits: u64| {
-                let before = !bits & bits.wrapping_sub(1);
-                fields as u32 + (block.separators & before).count_ones()
-            };
-
-            let mut irregular = block.irregular;
-            while irregular != 0 {
-                marks.irregular.push(field_of(irregular));
-                let later_separators = block.separators & (irregular | irregular.wrapping_neg());
-                irregular &= later_separators ^ later_separators.wrapping_neg();
-            }
-            if block.separators == 0 {
-                continue;
-            }
-
-            // Writing one entry whether or not it counts saves a branch that is hard to predict.
-            let mut ends = block.record_ends;
-            for slot in room(&mut marks.last_fields, records) {
-                *slot = field_of(ends);
-                ends &= ends.wrapping_sub(1);
-                if ends == 0 {
-                    break;
-                }
-            }
-            records += block.record_ends.count_ones() as usize;
-            list_bits(block.separators, at as u32, room(&mut marks.field_ends, fields));
-            fields += block.separators.count_ones() as usize;
-            if batch_is_full(at, records, fields) && block.record_ends != 0 {
-                marks.last_fields.truncate(records);
+            marks.list(blocks, at);
+            if marks.last_fields.len > records
+                && batch_is_full(lexer.at, marks.last_fields.len, marks.field_ends.len)
+            {
                 return;
             }
         }
-        room(&mut marks.field_ends, fields)[0] = text.len() as u32;
-        marks.last_fields.truncate(records);
-        marks.last_fields.push(fields as u32);
-        if lexer.in_quotes() {
-            marks.ends_in_quotes = true;
-            marks.irregular.push(fields as u32);
+        marks.ends_in_quotes = lexer.in_quotes();
+        if marks.ends_in_quotes {
+            marks.irregular.push(marks.field_ends.len);
         }
+        marks.last_fields.push(marks.field_ends.len);
+        marks.field_ends.push(text.len());
     }
 }
 
-/// The index of the first field after these records.
-fn first_field(last_fields: &[u32]) -> usize {
-    last_fields.last().map_or(0, |&last| last as usize + 1)
-}
-
-/// A block's worth of entries from `list[len]`.
 #[inline(always)]
-fn room(list: &mut Vec<u32>, len: usize) -> &mut [u32; BLOCK] {
-    if list.len() < len + BLOCK {
-        list.resize(len + 16 * BLOCK, 0);
-    }
-    list[len..].first_chunk_mut().expect("the list was just made long enough")
+fn room(slots: &mut [u32], len: usize) -> &mut [u32; BLOCK] {
+    slots[len..].first_chunk_mut().expect("a list has room for a stride")
 }
 
-/// For each byte, the positions of its set bits.
-static SET_BITS: [[u32; 8]; 256] = {
-    let mut table = [[0; 8]; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        let (mut rest, mut i) = (byte, 0);
-        while rest != 0 {
-            table[byte][i] = usize::trailing_zeros(rest);
-            (rest, i) = (rest & (rest - 1), i + 1);
+/// For each of the blocks' `bits`, lists the index of the field that holds it or ends at it.
+#[inline(always)]
+fn list_fields(list: &mut List, blocks: &[Block], mut field: u32, bits: impl Fn(&Block) -> u64) {
+    let (mut len, slots) = (list.len, list.slots());
+    for block in blocks {
+        let mut bits = bits(block);
+        let count = bits.count_ones() as usize;
+        // Writing two entries whether or not they count saves branches that are hard to predict.
+        for pair in room(slots, len).as_chunks_mut::<2>().0 {
+            for slot in pair {
+                *slot = field + (block.separators & !bits & bits.wrapping_sub(1)).count_ones();
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                break;
+            }
         }
-        byte += 1;
+        len += count;
+        field += block.separators.count_ones();
     }
-    table
-};
+    list.len = len;
+}
 
-/// Writes `base` plus the position of each set bit, then rubbish. It has no branches, so it is as
-/// quick for irregular and for very short fields.
+/// Writes `bases` plus the position of each set bit, then rubbish. It has no branches, so it is as
+/// quick for uneven and for very short fields.
 #[inline(always)]
-fn list_bits(bits: u64, base: u32, out: &mut [u32; BLOCK]) {
+fn list_bits(bits: u64, mut bases: [u32; 8], out: &mut [u32; BLOCK]) {
     let mut len = 0;
-    for (i, byte) in bits.to_le_bytes().into_iter().enumerate() {
-        let positions = SET_BITS[usize::from(byte)].map(|bit| base + 8 * i as u32 + bit);
+    for byte in bits.to_le_bytes() {
+        let set = &SET_BITS[usize::from(byte)];
+        let positions: [u32; 8] = std::array::from_fn(|i| bases[i] + u32::from(set[i]));
         out[len..len + 8].copy_from_slice(&positions);
         len += byte.count_ones() as usize;
+        bases = bases.map(|base| base + 8);
     }
 }

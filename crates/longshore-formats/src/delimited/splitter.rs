@@ -4,9 +4,10 @@ use std::hint::select_unpredictable;
 use std::mem;
 
 use super::Marks;
-use super::unescape::read_irregular;
+use super::unescape::{read_quoted, read_unquoted};
 use crate::records::Cell;
-use crate::{Dialect, DialectError, FieldKind, Flaw, InstructionSet, LineEnd, MAX_FIELDS, Records};
+use crate::simd::{Kernel, Simd, first_bits};
+use crate::{Dialect, DialectError, FieldKind, Flaw, InstructionSet, LineEnd, Records};
 
 pub(crate) struct Splitter {
     dialect: Dialect,
@@ -24,12 +25,7 @@ impl Splitter {
     pub fn split(&self, text: &[u8], instructions: InstructionSet, out: &mut Records) -> usize {
         let mut marks = mem::take(&mut out.marks);
         marks.find(&self.dialect, text, instructions);
-        let len = match (self.dialect.quote.is_some(), self.dialect.null.is_empty()) {
-            (true, true) => self.fill::<true, true>(text, &mut marks, out),
-            (true, false) => self.fill::<true, false>(text, &mut marks, out),
-            (false, true) => self.fill::<false, true>(text, &mut marks, out),
-            (false, false) => self.fill::<false, false>(text, &mut marks, out),
-        };
+        let len = instructions.run(Fill { dialect: &self.dialect, text, marks: &marks, out });
         out.marks = marks;
         if self.splits_between_characters {
             out.check_text(&text[..len]);
@@ -38,96 +34,154 @@ impl Splitter {
         }
         len
     }
+}
 
-    fn fill<const QUOTES: bool, const EMPTY_IS_NULL: bool>(
-        &self,
-        text: &[u8],
-        marks: &mut Marks,
-        out: &mut Records,
-    ) -> usize {
-        let dialect = &self.dialect;
-        let delimiter_len = dialect.delimiter.len();
-        let mut irregular = &marks.irregular[..];
-        let (mut start, mut first) = (0, 0);
-        for last in marks.last_fields.iter().map(|&last| last as usize) {
+struct Fill<'a> {
+    dialect: &'a Dialect,
+    text: &'a [u8],
+    marks: &'a Marks,
+    out: &'a mut Records,
+}
+
+impl Kernel for Fill<'_> {
+    type Output = usize;
+
+    /// Each step is a simple loop over the whole batch, which is quicker than one that does all.
+    #[inline(always)]
+    fn run<S: Simd>(mut self, simd: S) -> usize {
+        self.push_cells();
+        let len = self.push_records();
+        self.mark_nulls();
+        self.read_irregular_fields(simd);
+        if let Some(quote) = self.dialect.quote.filter(|_| self.marks.has_quotes) {
+            remove_quotes(self.text, quote, &mut self.out.cells);
+        }
+        len
+    }
+}
+
+impl Fill<'_> {
+    /// Pushes the span before each separator, taking them all for delimiters.
+    #[inline(always)]
+    fn push_cells(&mut self) {
+        let gap = self.dialect.delimiter.len() as u32;
+        let empty = self.empty_kind();
+        let (ends, cells) = (self.marks.field_ends.as_slice(), &mut self.out.cells);
+        cells.resize(ends.len(), Cell::between(0, ends[0], empty));
+        for (cell, (&last, &end)) in cells[1..].iter_mut().zip(ends.iter().zip(&ends[1..])) {
+            *cell = Cell::between(last + gap, end, empty);
+        }
+    }
+
+    fn empty_kind(&self) -> FieldKind {
+        if self.dialect.null.is_empty() { FieldKind::Null } else { FieldKind::Plain }
+    }
+
+    /// Groups the cells into records, and corrects those next to a line end of another length.
+    /// Returns where the last record ends.
+    fn push_records(&mut self) -> usize {
+        let Fill { dialect, text, marks, .. } = *self;
+        let Dialect { eol, delimiter, .. } = dialect;
+        let (ends, empty) = (marks.field_ends.as_slice(), self.empty_kind());
+        let out = &mut *self.out;
+        let (mut start, mut first, mut eol_len) = (0, 0, delimiter.len());
+        for last in marks.last_fields.as_slice().iter().map(|&last| last as usize) {
             if start == text.len() {
                 break;
             }
-            let line_end = marks.field_ends[last] as usize;
-            let at_end = line_end == text.len();
-            let end = if at_end { line_end } else { line_end + dialect.eol.len_at(text, line_end) };
-            if matches!(dialect.eol, LineEnd::Lf) && !(at_end && marks.ends_in_quotes) {
-                marks.field_ends[last] =
-                    (start + self.len_without_crs(&text[start..line_end])) as u32;
+            if eol_len != delimiter.len() {
+                out.cells[first] = Cell::between(start as u32, ends[first], empty);
             }
-            let mut ends = &marks.field_ends[first..=last];
-            let mut flaw = None;
-            if ends.len() > MAX_FIELDS {
-                (ends, flaw) = (&ends[..MAX_FIELDS], Some(Flaw::TooManyFields));
-            }
-
-            let first_cell = out.cells.len();
-            self.push_cells::<QUOTES, EMPTY_IS_NULL>(text, start, ends, &mut out.cells);
-            while let Some((&index, rest)) = irregular.split_first()
-                && index as usize <= last
+            let line_end = ends[last] as usize;
+            let (line, at_end) = (&text[start..line_end], line_end == text.len());
+            if line.ends_with(b"\r")
+                && matches!(eol, LineEnd::Lf)
+                && !(at_end && marks.ends_in_quotes)
             {
-                irregular = rest;
-                let field = index as usize - first;
-                if rest.first() == Some(&index) || field >= ends.len() {
-                    continue;
-                }
-                let cell = &mut out.cells[first_cell + field];
-                if cell.kind() != FieldKind::Null {
-                    let from = ends[..field].last().map_or(start, |&e| e as usize + delimiter_len);
-                    let span = from..ends[field] as usize;
-                    let found;
-                    (*cell, found) = read_irregular(dialect, text, span, field, &mut out.scratch);
-                    flaw = Flaw::graver(flaw, found);
-                }
+                let end = (start + len_without_crs(line, dialect.text_escape())) as u32;
+                out.cells[last] = Cell::between(out.cells[last].span().start as u32, end, empty);
             }
-            if matches!(flaw, Some(Flaw::MisplacedEndMarker { .. })) && ends == [start as u32 + 2] {
-                flaw = Some(Flaw::EndMarker);
-            }
-            out.end_record(start..end, flaw);
-            (start, first) = (end, last + 1);
+            eol_len = if at_end { 0 } else { eol.len_at(text, line_end) };
+            out.push_row(start..line_end + eol_len, first..last + 1, None);
+            (start, first) = (line_end + eol_len, last + 1);
         }
+        out.cells.truncate(first);
         start
     }
 
-    /// Pushes the fields of the record at `start` as if all were regular.
-    #[inline]
-    fn push_cells<const QUOTES: bool, const EMPTY_IS_NULL: bool>(
-        &self,
-        text: &[u8],
-        mut start: usize,
-        ends: &[u32],
-        cells: &mut Vec<Cell>,
-    ) {
-        let Dialect { delimiter, quote, null, .. } = &self.dialect;
-        let (delimiter_len, quote, null) = (delimiter.len(), quote.unwrap_or(0), &null[..]);
-        let null_first = null.first().copied().unwrap_or(0);
-        cells.extend(ends.iter().map(move |&end| {
-            let end = end as usize;
-            let start = mem::replace(&mut start, end + delimiter_len);
-            let len = end - start;
-            // For an empty field this is the separator, which never starts with the quote.
-            let first = text.get(start).copied().unwrap_or(!quote);
-            let is_null = match EMPTY_IS_NULL {
-                true => len == 0,
-                false => first == null_first && text[start..end] == *null,
+    fn mark_nulls(&mut self) {
+        let (text, null) = (self.text, &self.dialect.null[..]);
+        if null.is_empty() {
+            return;
+        }
+        // Comparing a whole word needs no branch, and nulls are hard to predict.
+        let word =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        let (null_word, mask) = (word(null), first_bits(8 * null.len()));
+        for cell in &mut self.out.cells {
+            let span = cell.span();
+            let is_null = match text[span.start..].first_chunk().filter(|_| null.len() <= 8) {
+                Some(&bytes) => {
+                    (u64::from_le_bytes(bytes) & mask == null_word)
+                        & (span.end - span.start == null.len())
+                }
+                None => text[span] == *null,
             };
-            let kind = select_unpredictable(is_null, FieldKind::Null, FieldKind::Plain);
-            let quoted = Cell::in_text(start + 1, len.wrapping_sub(2), FieldKind::Quoted);
-            select_unpredictable(QUOTES && first == quote, quoted, Cell::in_text(start, len, kind))
-        }));
+            *cell = select_unpredictable(is_null, cell.as_null(), *cell);
+        }
     }
 
-    /// The length of a line without the CRs that belong to its line end.
-    #[inline]
-    fn len_without_crs(&self, line: &[u8]) -> usize {
-        let run = |bytes: &[u8], of: u8| bytes.iter().rev().take_while(|&&byte| byte == of).count();
-        let len = line.len() - run(line, b'\r');
-        let is_escaped = |escape| run(&line[..len], escape) % 2 == 1;
-        len + usize::from(len < line.len() && self.dialect.text_escape().is_some_and(is_escaped))
+    #[inline(always)]
+    fn read_irregular_fields<S: Simd>(&mut self, simd: S) {
+        let Fill { dialect, text, marks, ref mut out } = *self;
+        let mut rows = &mut out.rows[..];
+        for index in marks.irregular.as_slice().iter().map(|&index| index as usize) {
+            let Some(cell) = out.cells.get_mut(index) else { break };
+            if cell.kind() == FieldKind::Null || cell.is_in_scratch() {
+                continue;
+            }
+            while rows.get(1).is_some_and(|next| next.cells().start <= index) {
+                rows = &mut rows[1..];
+            }
+            let (row, span) = (&mut rows[0], cell.span());
+            if !row.cells().contains(&index) {
+                continue;
+            }
+            let is_end_marker = row.cells().len() == 1 && span.len() == 2;
+            let field = index - row.cells().start;
+            let (scratch, start) = (&mut out.scratch, span.start);
+            let from = scratch.len();
+            let (kind, flaw) = match dialect.quote.filter(|quote| text.get(start) == Some(quote)) {
+                Some(quote) => {
+                    let specials = [quote, dialect.escape.unwrap_or(quote)];
+                    (FieldKind::Quoted, read_quoted(simd, specials, text, span, field, scratch))
+                }
+                None => (FieldKind::Plain, read_unquoted(dialect, &text[span], field, scratch)),
+            };
+            *cell = Cell::in_scratch(from..scratch.len(), kind);
+            row.flaw = match flaw {
+                None => continue,
+                Some(Flaw::MisplacedEndMarker { .. }) if is_end_marker => Some(Flaw::EndMarker),
+                flaw => Flaw::graver(row.flaw, flaw),
+            };
+        }
+    }
+}
+
+/// The length of a line without the CRs that belong to its line end.
+#[inline]
+fn len_without_crs(line: &[u8], escape: Option<u8>) -> usize {
+    let run = |bytes: &[u8], of: u8| bytes.iter().rev().take_while(|&&byte| byte == of).count();
+    let len = line.len() - run(line, b'\r');
+    len + escape.map_or(0, |escape| run(&line[..len], escape) % 2)
+}
+
+/// Unquotes the regular fields. An empty field starts with its separator, which has no quote.
+fn remove_quotes(text: &[u8], quote: u8, cells: &mut [Cell]) {
+    for cell in cells {
+        // A cell in scratch space starts beyond any text.
+        if let Some(&first) = text.get(cell.span().start) {
+            *cell = select_unpredictable(first == quote, cell.unquoted(), *cell);
+        }
     }
 }

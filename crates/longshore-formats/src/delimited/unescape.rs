@@ -1,75 +1,67 @@
 //! Reads the fields that hold escapes, doubled quotes or mistakes.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
-use crate::records::{Cell, is_text};
-use crate::simd::{BLOCK, Baseline, Simd, first_bits};
-use crate::{Dialect, FieldKind, Flaw, LineEnd};
+use crate::records::is_text;
+use crate::simd::{BLOCK, Simd, alternate, first_bits, following};
+use crate::{Dialect, Flaw, LineEnd};
 
-/// Reads field number `field`, at `text[span]`, into `scratch`.
-pub(super) fn read_irregular(
-    dialect: &Dialect,
-    text: &[u8],
-    span: Range<usize>,
-    field: usize,
-    scratch: &mut Vec<u8>,
-) -> (Cell, Option<Flaw>) {
-    let start = scratch.len();
-    let (kind, flaw) = match dialect.quote {
-        Some(quote) if text[span.clone()].starts_with(&[quote]) => {
-            let escape = dialect.escape.unwrap_or(quote);
-            (FieldKind::Quoted, read_quoted(text, span, [quote, escape], field, scratch))
-        }
-        _ => (FieldKind::Plain, read_unquoted(dialect, text, span, field, scratch)),
-    };
-    (Cell::in_scratch(start..scratch.len(), kind), flaw)
-}
-
-fn read_quoted(
-    text: &[u8],
-    span: Range<usize>,
+/// Appends the value of the quoted field at `text[span]`, which is field number `field`.
+#[inline(always)]
+pub(super) fn read_quoted<S: Simd>(
+    simd: S,
     [quote, escape]: [u8; 2],
+    text: &[u8],
+    span: Range<usize>,
     field: usize,
     out: &mut Vec<u8>,
 ) -> Option<Flaw> {
-    let raw = &text[..span.end];
-    let closed = copy_between(text, span.start + 1..span.end, [quote, escape], out, |at, out| {
-        match raw[at..] {
-            [first, next, ..] if first == escape && (next == quote || next == escape) => {
-                out.push(next);
-                ControlFlow::Continue(2)
+    let (mut len, mut after_dropped) = (out.len(), 0);
+    out.resize(len + span.len() + BLOCK, 0);
+    for at in (span.start + 1..span.end).step_by(BLOCK) {
+        let (bytes, in_field) = (simd.load_at(text, at).0, first_bits(span.end - at));
+        let quotes = simd.equal(bytes, quote) & in_field;
+        let escapes = if escape == quote { quotes } else { simd.equal(bytes, escape) & in_field };
+        let next = text[..span.end]
+            .get(at + BLOCK)
+            .is_some_and(|&next| (next == quote) | (next == escape));
+        let before_escapable = (quotes | escapes) >> 1 | u64::from(next) << 63;
+        let dropped = alternate(escapes & !after_dropped) & before_escapable;
+        let closing = quotes & !dropped & !following(dropped, &mut after_dropped);
+
+        let keep = in_field & !dropped & !closing & closing.wrapping_sub(1);
+        simd.compress(text, at, keep, out[len..].first_chunk_mut().expect("room was made"));
+        len += keep.count_ones() as usize;
+        if closing != 0 {
+            out.truncate(len);
+            let rest = &text[at + closing.trailing_zeros() as usize + 1..span.end];
+            if rest.is_empty() {
+                return None;
             }
-            [first, ..] if first == quote => ControlFlow::Break(&raw[at + 1..]),
-            _ => {
-                out.push(escape);
-                ControlFlow::Continue(1)
-            }
-        }
-    });
-    match closed {
-        None => Some(Flaw::UnclosedQuote { field }),
-        Some([]) => None,
-        Some(rest) => {
             out.extend_from_slice(rest);
-            Some(Flaw::TextAfterQuote { field })
+            return Some(Flaw::TextAfterQuote { field });
         }
     }
+    out.truncate(len);
+    Some(Flaw::UnclosedQuote { field })
 }
 
-fn read_unquoted(
+/// Appends the value of `raw`, an unquoted field that has TEXT's escapes or a stray CR.
+pub(super) fn read_unquoted(
     dialect: &Dialect,
-    text: &[u8],
-    span: Range<usize>,
+    raw: &[u8],
     field: usize,
     out: &mut Vec<u8>,
 ) -> Option<Flaw> {
     let escape = dialect.text_escape();
-    let cr = matches!(dialect.eol, LineEnd::Lf).then_some(b'\r');
-    let specials = [escape.or(cr), cr.or(escape)].map(|byte| byte.unwrap_or(b'\r'));
-    let (raw, start) = (&text[span.clone()], out.len());
+    let special = escape.unwrap_or(b'\r');
+    let other_special = if matches!(dialect.eol, LineEnd::Lf) { b'\r' } else { special };
+    let (mut rest, start) = (raw, out.len());
     let (mut flaw, mut has_numbers) = (None, false);
-    copy_between(text, span.clone(), specials, out, |at, out| {
-        let (byte, len) = match text[at..span.end] {
+    while let Some(at) = memchr::memchr2(special, other_special, rest) {
+        out.extend_from_slice(&rest[..at]);
+        rest = &rest[at..];
+        let (byte, len) = match *rest {
             [first, ..] if Some(first) != escape => {
                 flaw.get_or_insert(Flaw::StrayCarriageReturn { field: Some(field) });
                 (first, 1)
@@ -81,23 +73,24 @@ fn read_unquoted(
             [first, next, ..] if first == next => (next, 2),
             [_, b'0'..=b'7', ..] => {
                 has_numbers = true;
-                let (byte, digits) = number(&text[at + 1..span.end], 3, 8);
+                let (byte, digits) = number(&rest[1..], 3, 8);
                 (byte, 1 + digits)
             }
             [_, b'x', digit, ..] if digit.is_ascii_hexdigit() => {
                 has_numbers = true;
-                let (byte, digits) = number(&text[at + 2..span.end], 2, 16);
+                let (byte, digits) = number(&rest[2..], 2, 16);
                 (byte, 2 + digits)
             }
             [_, next, ..] => (control_character(next), 2),
             _ => {
                 flaw.get_or_insert(Flaw::DanglingEscape { field });
-                (text[at], 1)
+                (special, 1)
             }
         };
         out.push(byte);
-        ControlFlow::<(), _>::Continue(len)
-    });
+        rest = &rest[len..];
+    }
+    out.extend_from_slice(rest);
     // What is wrong in the file's own bytes is found later, and has a better remedy.
     if has_numbers && !is_text(&out[start..]) && is_text(raw) {
         return Some(Flaw::EscapesNotText { field });
@@ -122,50 +115,4 @@ fn number(text: &[u8], most: usize, radix: u32) -> (u8, usize) {
     let digits = text.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
     let (value, len) = digits.fold((0, 0), |(value, len), digit| (value * radix + digit, len + 1));
     (value as u8, len)
-}
-
-/// Copies `text[span]` to `out`, leaving each of the `specials` to `replace`, which says how many
-/// bytes it has dealt with or stops the copying.
-#[inline]
-fn copy_between<T>(
-    text: &[u8],
-    span: Range<usize>,
-    specials: [u8; 2],
-    out: &mut Vec<u8>,
-    mut replace: impl FnMut(usize, &mut Vec<u8>) -> ControlFlow<T, usize>,
-) -> Option<T> {
-    let mut from = span.start;
-    while from < span.end {
-        let (block, block_end) = (from, span.end.min(from + BLOCK));
-        let (bytes, _) = Baseline.load_at(text, block);
-        let mut found = Baseline.equal(bytes, specials[0]) | Baseline.equal(bytes, specials[1]);
-        found &= first_bits(block_end - block);
-        while found != 0 {
-            let at = block + found.trailing_zeros() as usize;
-            copy_short(text, from..at, out);
-            match replace(at, out) {
-                ControlFlow::Continue(len) => from = at + len,
-                ControlFlow::Break(result) => return Some(result),
-            }
-            found &= !first_bits(from - block);
-        }
-        if from < block_end {
-            copy_short(text, from..block_end, out);
-            from = block_end;
-        }
-    }
-    None
-}
-
-/// Copies at most a block. A whole block takes a few instructions, where an exact length is a call.
-#[inline(always)]
-fn copy_short(text: &[u8], span: Range<usize>, out: &mut Vec<u8>) {
-    match text[span.start..].first_chunk::<BLOCK>() {
-        Some(block) => {
-            let len = out.len() + (span.end - span.start);
-            out.extend_from_slice(block);
-            out.truncate(len);
-        }
-        None => out.extend_from_slice(&text[span]),
-    }
 }
