@@ -7,10 +7,10 @@ use std::fmt::Write;
 use std::hint::black_box;
 use std::io::Cursor;
 use std::sync::Arc;
+use std::time::Instant;
 
 use fastrand::Rng;
 use longshore_formats::*;
-use rustix::time::{ClockId, clock_gettime};
 
 const FILE_SIZE: usize = 8 << 20;
 const CHUNK_SIZE: usize = 256 << 10;
@@ -59,20 +59,15 @@ fn file(line: &dyn Fn(&mut Rng) -> String) -> String {
     text
 }
 
-fn cpu_seconds() -> f64 {
-    let time = clock_gettime(ClockId::ThreadCPUTime);
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
 /// The seconds spent cutting, parsing and visiting every field, and the number of records.
 fn read(bytes: Arc<[u8]>, decoding: &Decoding, format: &Format) -> ([f64; 3], usize) {
     let parser = Parser::new(format).unwrap();
     let mut input = Input::new(Box::new(Cursor::new(bytes)), decoding).unwrap();
     let (mut records, mut recycled) = (Records::default(), Vec::new());
-    let (mut seconds, mut count, mut clock) = ([0.0; 3], 0, cpu_seconds());
+    let (mut seconds, mut count, mut clock) = ([0.0; 3], 0, Instant::now());
     let mut lap = |step: usize| {
-        let now = cpu_seconds();
-        seconds[step] += now - std::mem::replace(&mut clock, now);
+        let now = Instant::now();
+        seconds[step] += (now - std::mem::replace(&mut clock, now)).as_secs_f64();
     };
     while let Some(chunk) = input.next_chunk(format, CHUNK_SIZE, recycled).unwrap() {
         lap(0);
@@ -97,7 +92,7 @@ fn measure(name: &str, decoding: &Decoding, format: &Format, bytes: impl FnOnce(
         return;
     }
     let bytes: Arc<[u8]> = bytes().into();
-    let runs: Vec<_> = (0..15).map(|_| read(bytes.clone(), decoding, format)).collect();
+    let runs: Vec<_> = (0..25).map(|_| read(bytes.clone(), decoding, format)).collect();
     let best = |step: usize| runs.iter().map(|run| run.0[step]).fold(f64::MAX, f64::min);
     let [cut, parse, visit] = [0, 1, 2].map(|step| bytes.len() as f64 / 1e6 / best(step));
     let per_record = (best(0) + best(1)) * 1e9 / runs[0].1 as f64;

@@ -15,7 +15,7 @@ const KEPT_SCRATCH: usize = 16 << 20;
 /// Whether a batch should end, so that it is still in cache when it is read.
 #[inline]
 pub(crate) fn batch_is_full(bytes: usize, records: usize, fields: usize) -> bool {
-    bytes >= 64 << 10 || records >= 512 || fields >= 8192
+    bytes >= 32 << 10 || records >= 512 || fields >= 8192
 }
 
 /// How a field was written.
@@ -50,6 +50,12 @@ impl Cell {
     const KIND: u32 = 32;
     const LEN: u32 = 34;
 
+    /// The change that makes a field null.
+    pub const NULLIFY: u64 = (FieldKind::Null as u64) << Self::KIND;
+    /// The change that makes a field quoted, and takes off its first and last byte.
+    pub const UNQUOTE: u64 =
+        (1 + ((FieldKind::Quoted as u64) << Self::KIND)).wrapping_sub(2 << Self::LEN);
+
     /// A field at this span of the batch's text.
     #[inline]
     pub fn in_text(span: Range<usize>, kind: FieldKind) -> Cell {
@@ -70,17 +76,10 @@ impl Cell {
         Cell(u64::from(start) | u64::from(high) << Self::KIND)
     }
 
-    /// This plain field as a null.
+    /// Applies `NULLIFY`, `UNQUOTE` or, with 0, nothing to a plain field.
     #[inline]
-    pub fn as_null(self) -> Cell {
-        Cell(self.0 | (FieldKind::Null as u64) << Self::KIND)
-    }
-
-    /// This plain field as a quoted one, without its first and last byte.
-    #[inline]
-    pub fn unquoted(self) -> Cell {
-        let quoted = (FieldKind::Quoted as u64) << Self::KIND;
-        Cell(self.0.wrapping_add(quoted + 1).wrapping_sub(2 << Self::LEN))
+    pub fn apply(&mut self, change: u64) {
+        self.0 = self.0.wrapping_add(change);
     }
 
     #[inline]

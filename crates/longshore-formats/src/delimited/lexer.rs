@@ -39,6 +39,8 @@ pub(super) struct Lexer<'a> {
     eol_byte: u8,
     quote: Option<u8>,
     escape: Option<u8>,
+    /// The null marker's second byte, if it is the escape and one more.
+    null_letter: Option<u8>,
     has_long_separator: bool,
 
     /// Where the next block starts.
@@ -98,6 +100,10 @@ impl<'a> Lexer<'a> {
             eol_byte,
             quote: dialect.quote,
             escape: dialect.distinct_escape(),
+            null_letter: match dialect.null[..] {
+                [first, letter] if Some(first) == dialect.text_escape() => Some(letter),
+                _ => None,
+            },
             has_long_separator: dialect.delimiter.len() > 1 || dialect.eol.bytes().len() > 1,
             at: 0,
             separator_end: 0,
@@ -122,6 +128,18 @@ impl<'a> Lexer<'a> {
     #[inline(always)]
     pub fn next<S: Simd>(&mut self, simd: S, text: &[u8]) -> Block {
         let (bytes, present) = simd.load_at(text, self.at);
+        self.next_loaded(simd, text, bytes, present)
+    }
+
+    /// Like `next`, given the block's bytes and the mask of those that are `present` in `text`.
+    #[inline(always)]
+    pub fn next_loaded<S: Simd>(
+        &mut self,
+        simd: S,
+        text: &[u8],
+        bytes: S::Vector,
+        present: u64,
+    ) -> Block {
         let (mut escapes, mut escaped) = (0, 0);
         if let Some(escape) = self.escape {
             escapes = alternate(simd.equal(bytes, escape) & present & !self.after_escape);
@@ -148,6 +166,10 @@ impl<'a> Lexer<'a> {
             (quoted, after_closing_quotes) = self.follow_quotes(simd, quotes, field_starts);
             escapes &= quoted;
             crs &= !quoted;
+        } else if let Some(letter) = self.null_letter {
+            // Nulls are common and need no unescaping.
+            let ends = delimiters | line_ends;
+            escapes &= !(field_starts & simd.equal(bytes, letter) >> 1 & ends >> 2);
         }
 
         let after_crs = following(crs, &mut self.after_cr);

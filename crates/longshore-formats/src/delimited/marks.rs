@@ -97,13 +97,19 @@ impl<'a> Pass<'a> for Find<'_> {
         let mut stride = [Block::default(); STRIDE];
         while lexer.at < text.len() {
             let at = lexer.at;
-            let blocks = &mut stride[..(text.len() - at).div_ceil(BLOCK).min(STRIDE)];
             let mut quoted = 0;
-            for block in blocks.iter_mut() {
-                let next = lexer.next(simd, text);
+            let mut keep = |next: Block, block: &mut Block| {
                 (block.separators, block.record_ends) = (next.separators, next.record_ends);
                 block.irregular = next.irregular;
                 quoted |= next.quoted;
+            };
+            let (whole, _) = text[at..].as_chunks();
+            let blocks = &mut stride[..whole.len().clamp(1, STRIDE)];
+            for (block, bytes) in blocks.iter_mut().zip(whole) {
+                keep(lexer.next_loaded(simd, text, simd.load(bytes), !0), block);
+            }
+            if whole.is_empty() {
+                keep(lexer.next(simd, text), &mut blocks[0]);
             }
             marks.has_quotes |= quoted != 0;
 
@@ -142,15 +148,14 @@ fn list_fields(list: &mut List, blocks: &[Block], mut field: u32, bits: impl Fn(
     for block in blocks {
         let mut bits = bits(block);
         let count = bits.count_ones() as usize;
-        // Writing two entries whether or not they count saves branches that are hard to predict.
-        for pair in room(slots, len).as_chunks_mut::<2>().0 {
-            for slot in pair {
-                *slot = field + (block.separators & !bits & bits.wrapping_sub(1)).count_ones();
-                bits &= bits.wrapping_sub(1);
-            }
-            if bits == 0 {
-                break;
-            }
+        // Writing one entry whether or not it counts saves a branch that is hard to predict.
+        let room = room(slots, len);
+        let field_of =
+            |bits: u64| field + (block.separators & !bits & bits.wrapping_sub(1)).count_ones();
+        room[0] = field_of(bits);
+        for slot in &mut room[1..count.max(1)] {
+            bits &= bits - 1;
+            *slot = field_of(bits);
         }
         len += count;
         field += block.separators.count_ones();

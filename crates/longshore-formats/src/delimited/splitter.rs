@@ -67,10 +67,9 @@ impl Fill<'_> {
         let gap = self.dialect.delimiter.len() as u32;
         let empty = self.empty_kind();
         let (ends, cells) = (self.marks.field_ends.as_slice(), &mut self.out.cells);
-        cells.resize(ends.len(), Cell::between(0, ends[0], empty));
-        for (cell, (&last, &end)) in cells[1..].iter_mut().zip(ends.iter().zip(&ends[1..])) {
-            *cell = Cell::between(last + gap, end, empty);
-        }
+        cells.push(Cell::between(0, ends[0], empty));
+        let pairs = ends.iter().zip(&ends[1..]);
+        cells.extend(pairs.map(move |(&last, &end)| Cell::between(last + gap, end, empty)));
     }
 
     fn empty_kind(&self) -> FieldKind {
@@ -127,7 +126,7 @@ impl Fill<'_> {
                 }
                 None => text[span] == *null,
             };
-            *cell = select_unpredictable(is_null, cell.as_null(), *cell);
+            cell.apply(select_unpredictable(is_null, Cell::NULLIFY, 0));
         }
     }
 
@@ -178,10 +177,12 @@ fn len_without_crs(line: &[u8], escape: Option<u8>) -> usize {
 
 /// Unquotes the regular fields. An empty field starts with its separator, which has no quote.
 fn remove_quotes(text: &[u8], quote: u8, cells: &mut [Cell]) {
+    let mut changes = [0; 256];
+    changes[usize::from(quote)] = Cell::UNQUOTE;
     for cell in cells {
         // A cell in scratch space starts beyond any text.
         if let Some(&first) = text.get(cell.span().start) {
-            *cell = select_unpredictable(first == quote, cell.unquoted(), *cell);
+            cell.apply(changes[usize::from(first)]);
         }
     }
 }
