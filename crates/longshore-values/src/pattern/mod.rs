@@ -246,6 +246,9 @@ impl Style {
             Style::Strftime => (styles::strftime(pattern.trim())?, "%H"),
         };
         check_parts(&items)?;
+        if !forced && minute_strays(&items) {
+            return Err("its minute does not follow its hour, so may be meant as the month".into());
+        }
         let hour12 = items.contains(&Item::number(Field::Hour12));
         match items.contains(&Item::Meridiem) {
             true if !hour12 => Err("it has AM or PM but no 12-hour field".into()),
@@ -289,6 +292,12 @@ fn check_parts(items: &[Item]) -> Result<(), String> {
         None if parts.is_empty() => Err("it has no date or time fields".into()),
         None => Ok(()),
     }
+}
+
+/// `dd/mm/yyyy HH:MM` is complete in Java style, but with month and minute swapped.
+fn minute_strays(items: &[Item]) -> bool {
+    position(items, Part::Minute)
+        .is_some_and(|at| items[..at].iter().rev().find_map(Item::part) != Some(Part::Hour))
 }
 
 /// Numbers that touch need their full width, or `10203` could be 1:02:03 as well as 10:20:03.

@@ -117,6 +117,8 @@ fn an_unclear_pattern_says_how_to_write_it() {
         ("yyyy-mm-dd hh:mm:ss", "month twice"),
         ("yyyy-mm-dd hh:mm:ss", "yyyy-MM-dd HH:mm:ss"),
         ("YYYY-MM-DD HH:MI", "HH24"),
+        ("dd/mm/yyyy HH:MM", "minute does not follow its hour"),
+        ("%Y-%M-%d %H:%m", "minute does not follow its hour"),
         ("yyyy-MM-dd hh:mm", "no AM or PM"),
         ("YYYY-MM-dd HH:mm", "\"YYYY\" is not a supported field"),
         ("yyyy-MM-dd' '", "oracle: or java:"),
