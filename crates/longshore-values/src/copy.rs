@@ -55,6 +55,10 @@ pub(crate) fn put_fixed<const N: usize>(payload: [u8; N], out: &mut Vec<u8>) {
 /// Appends a binary field of at most [`LARGEST_FIELD`] bytes.
 #[inline(always)]
 pub(crate) fn put_bytes(payload: &[u8], out: &mut Vec<u8>) {
+    // Flags and codes of one letter are common, and not worth a call to memcpy.
+    if let &[letter] = payload {
+        return put_fixed([letter], out);
+    }
     out.extend_from_slice(&(payload.len() as u32).to_be_bytes());
     out.extend_from_slice(payload);
 }

@@ -81,11 +81,6 @@ impl Type {
         matches!(self, Type::Text | Type::Varchar(_) | Type::Char(_))
     }
 
-    /// Whether values of this type can use the [`SessionZone`](crate::SessionZone).
-    pub fn uses_session_zone(&self) -> bool {
-        matches!(self, Type::Timestamptz(_))
-    }
-
     /// Whether this is, or has at any depth, a date, time or timestamp.
     pub(crate) fn holds_datetime(&self) -> bool {
         match self {

@@ -15,19 +15,24 @@ pub fn parse<T: TryFrom<i64>>(value: &[u8]) -> Result<T, Declined> {
     T::try_from(number).map_err(|_| Refusal::IntegerRange { bits }.into())
 }
 
-/// Up to 16 digits, with an optional minus.
+/// Up to 16 bytes of digits, the first of which may be a minus.
 #[inline(always)]
 fn parse_short(value: &[u8]) -> Option<i64> {
-    let (negative, digits) = word::strip_minus(value);
-    let magnitude = match digits.len() {
-        1..=8 => word::parse(digits)?,
+    let signed = |head: &[u8]| {
+        let (negative, digits) = word::clear_minus(word::load(head));
+        Some((negative, word::value(digits, head.len())?))
+    };
+    let (negative, magnitude) = match value.len() {
+        1 => return value[0].is_ascii_digit().then(|| (value[0] - b'0').into()),
+        2..=8 => signed(value)?,
         count @ 9..=16 => {
-            let (high, low) = digits.split_at(count - 8);
-            word::parse(high)? * 100_000_000 + word::parse(low)?
+            let (head, tail) = value.split_at(count - 8);
+            let (negative, high) = signed(head)?;
+            (negative, high * 100_000_000 + word::parse(tail)?)
         }
         _ => return None,
-    } as i64;
-    Some(if negative { -magnitude } else { magnitude })
+    };
+    Some(if negative { -(magnitude as i64) } else { magnitude as i64 })
 }
 
 #[inline(never)]

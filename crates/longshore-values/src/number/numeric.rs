@@ -35,20 +35,34 @@ impl Numeric {
         if self.encode_short(value, out) { Ok(()) } else { self.encode_any(value, out) }
     }
 
-    /// Takes up to eight digits on each side of the point, if they clearly fit the column.
+    /// Takes up to eight bytes on each side of the point, if they clearly fit the column.
     #[inline(always)]
     fn encode_short(&self, value: &[u8], out: &mut Vec<u8>) -> bool {
-        let (negative, text) = word::strip_minus(value);
-        let head = word::load(&text[..text.len().min(8)]);
-        let whole = (word::non_digits(head).trailing_zeros() as usize / 8).min(text.len());
-        let fraction = match &text[whole..] {
-            [] => &[],
-            [b'.', fraction @ ..] if fraction.len() <= 8 => fraction,
-            _ => return false,
+        let (negative, head) = word::clear_minus(word::load(&value[..value.len().min(8)]));
+        let stop = word::non_digits(head);
+        let (whole, tail, shown) = if value.len() > 8 {
+            let whole = stop.trailing_zeros() as usize / 8;
+            match &value[whole..] {
+                [b'.', fraction @ ..] if fraction.len() <= 8 => {
+                    (whole, word::load(fraction), fraction.len())
+                }
+                _ => return false,
+            }
+        } else if stop == 0 {
+            (value.len(), 0, 0)
+        } else {
+            let whole = stop.trailing_zeros() as usize / 8;
+            let rest = head >> (8 * whole);
+            if !word::starts_with(rest, b'.') {
+                return false;
+            }
+            (whole, rest >> 8, value.len() - whole - 1)
         };
-        let tail = word::load(fraction);
-        let may_carry = i32::from(fraction.len() as i32 > self.scale);
-        if whole == 0 || word::non_digits(tail) != 0 || whole as i32 + may_carry > self.whole_digits
+        let whole_digits = whole as i32 - i32::from(negative);
+        let may_carry = i32::from(shown as i32 > self.scale);
+        if whole_digits == 0
+            || whole_digits + may_carry > self.whole_digits
+            || word::non_digits(tail) != 0
         {
             return false;
         }
@@ -57,9 +71,9 @@ impl Numeric {
         let (c, d) = word::groups(tail);
         let weight = u64::from(whole > 4);
         let groups = (a << 48 | b << 32 | c << 16 | d) << (16 - 16 * weight);
-        let count = weight + 1 + (fraction.len() as u64).div_ceil(4);
+        let count = weight + 1 + (shown as u64).div_ceil(4);
         let sign = u64::from(NEGATIVE) * u64::from(negative);
-        let header = count << 48 | weight << 32 | sign << 16 | fraction.len() as u64;
+        let header = count << 48 | weight << 32 | sign << 16 | shown as u64;
         let length = 8 + 2 * count as usize;
 
         // A write of fixed size, then cut, is cheaper than one of varying size.

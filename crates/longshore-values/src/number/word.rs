@@ -3,6 +3,8 @@
 //! A loop over digits ends at a different count for each value, which the processor mispredicts.
 //! These steps branch only on whether there are fewer than four, which a column seldom varies.
 
+use std::hint::select_unpredictable;
+
 /// Eight times the same byte.
 pub const fn repeat(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
@@ -16,8 +18,9 @@ pub fn load(bytes: &[u8]) -> u64 {
         let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes) ^ repeat(b'0') as u32);
         half(first) | half(last) << (8 * (count - 4))
     } else if count > 0 {
-        let placed = |at: usize| u64::from(bytes[at] ^ b'0') << (8 * at);
-        placed(0) | placed(count / 2) | placed(count - 1)
+        const KEEP: [u32; 4] = [0, 0xff, 0xffff, 0xff_ffff];
+        let three = u32::from_le_bytes([bytes[0], bytes[count / 2], bytes[count - 1], 0]);
+        ((three ^ repeat(b'0') as u32) & KEEP[count]).into()
     } else {
         0
     }
@@ -43,17 +46,28 @@ pub fn groups(word: u64) -> (u64, u64) {
     (fours >> 16 & 0xffff, fours >> 48)
 }
 
-/// The value of one to eight digits.
+/// The value of a word of one to eight digits.
 #[inline(always)]
-pub fn parse(digits: &[u8]) -> Option<u64> {
-    let word = load(digits);
-    let (high, low) = groups(pad_left(word, digits.len()));
+pub fn value(word: u64, count: usize) -> Option<u64> {
+    let (high, low) = groups(pad_left(word, count));
     (non_digits(word) == 0).then_some(high * 10_000 + low)
 }
 
-/// Splits off a leading minus, without a branch.
+/// The value of one to eight digits.
 #[inline(always)]
-pub fn strip_minus(value: &[u8]) -> (bool, &[u8]) {
-    let negative = value.first() == Some(&b'-');
-    (negative, &value[usize::from(negative)..])
+pub fn parse(digits: &[u8]) -> Option<u64> {
+    value(load(digits), digits.len())
+}
+
+/// Whether the word's first byte was loaded from `byte`.
+#[inline(always)]
+pub fn starts_with(word: u64, byte: u8) -> bool {
+    word as u8 == byte ^ b'0'
+}
+
+/// Turns a leading minus into a zero, without a branch, and says whether there was one.
+#[inline(always)]
+pub fn clear_minus(word: u64) -> (bool, u64) {
+    let negative = starts_with(word, b'-');
+    (negative, select_unpredictable(negative, word & !0xff, word))
 }

@@ -58,11 +58,13 @@ impl Oracle {
 
     /// What the server's own text input makes of each value.
     pub fn input(&mut self, sql_type: &str, values: &[String]) -> Vec<Stored> {
+        // A cast to a type with a modifier would truncate, but PostgreSQL 12 needs one for composites.
+        let cast = if sql_type.contains('(') { String::new() } else { format!("::{sql_type}") };
         self.run(&format!(
             "CREATE OR REPLACE FUNCTION pg_temp.input(raw text) RETURNS text AS $$
              DECLARE typed {sql_type};
              BEGIN
-                 typed := raw;
+                 typed := raw{cast};
                  RETURN format('%s', typed);
              EXCEPTION WHEN OTHERS THEN RETURN NULL;
              END $$ LANGUAGE plpgsql"
