@@ -1,8 +1,11 @@
 //! Connections, catalog, row writers and the commit gate for PostgreSQL.
 
+pub mod catalog;
+pub mod commit;
 mod config;
 mod connection;
 mod error;
+pub mod write;
 
 pub use config::{Config, without_password};
 pub use connection::{

@@ -25,6 +25,7 @@ pub struct Inbox {
     pub copies_begun: usize,
     reply: Reply,
     rows: Vec<Row>,
+    types: Vec<(u32, i32)>,
     farewell: Option<ServerError>,
 }
 
@@ -50,10 +51,15 @@ impl Inbox {
 
     fn take(&mut self, message: Message) -> io::Result<()> {
         match message {
+            Message::RowDescription(body) => {
+                let types =
+                    body.fields().map(|field| Ok((field.type_oid(), field.type_modifier())));
+                self.types = types.collect()?;
+            }
             Message::DataRow(body) => self.rows.push(row(&body)?),
             Message::CommandComplete(body) => {
-                let rows = mem::take(&mut self.rows);
-                self.reply.outcomes.push(Outcome { tag: body.tag()?.into(), rows });
+                let (rows, types) = (mem::take(&mut self.rows), mem::take(&mut self.types));
+                self.reply.outcomes.push(Outcome { tag: body.tag()?.into(), rows, types });
             }
             Message::ErrorResponse(body) => self.reply.error = Some(server_error(body.fields())?),
             Message::ReadyForQuery(_) => {
@@ -63,6 +69,7 @@ impl Inbox {
                     .ok_or_else(|| io::Error::other("a reply to no command"))?;
                 self.ready.push_back(mem::take(&mut self.reply));
                 self.rows.clear();
+                self.types.clear();
                 self.copies_begun = 0;
             }
             Message::CopyInResponse(_) => self.copies_begun += 1,

@@ -28,6 +28,8 @@ pub struct Outcome {
     pub tag: String,
     /// The rows returned.
     pub rows: Vec<Row>,
+    /// The type and modifier of each column, with domains resolved to their base.
+    pub types: Vec<(u32, i32)>,
 }
 
 impl Outcome {

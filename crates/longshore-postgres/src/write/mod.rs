@@ -1,0 +1,15 @@
+//! Sending encoded rows to the server, and learning which of them it refused.
+
+mod error_table;
+mod orphans;
+mod refusal;
+mod rows;
+mod statement;
+mod writer;
+
+pub use error_table::{ErrorRow, ErrorTable};
+pub use orphans::find_orphans;
+pub use refusal::ServerRefusal;
+pub use rows::{RowFormat, Rows};
+pub use statement::{Assignment, Route, SourceField, Statement};
+pub use writer::{Verdict, Writer};

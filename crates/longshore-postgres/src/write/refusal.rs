@@ -1,0 +1,96 @@
+//! Telling a bad row from a failed job, and reading what the error says about the row.
+
+use crate::ServerError;
+
+/// A server error that is the fault of a row in the statement.
+#[derive(Clone, Debug)]
+pub struct ServerRefusal {
+    pub error: Box<ServerError>,
+    /// The row's index in the statement, when the server says.
+    pub row: Option<usize>,
+    pub column: Option<String>,
+}
+
+impl ServerRefusal {
+    /// Gives the error back when no row is to blame for it.
+    pub(super) fn new(
+        error: ServerError,
+        relation: &str,
+    ) -> Result<ServerRefusal, Box<ServerError>> {
+        let context = error.context.as_deref().unwrap_or("");
+        let (row, input_column) = copy_position(context, relation);
+        let reading_a_value = input_column.is_some() || context.contains("portal parameter $");
+        if !blames_a_row(&error, reading_a_value) {
+            return Err(Box::new(error));
+        }
+        let column = input_column.map(str::to_owned).or_else(|| error.column.clone());
+        Ok(ServerRefusal { error: Box::new(error), row, column })
+    }
+
+    pub fn is_foreign_key_violation(&self) -> bool {
+        self.error.code == "23503"
+    }
+
+    /// What the user can do about it.
+    pub fn remedy(&self) -> &'static str {
+        match self.error.code.as_str() {
+            "23502" => "give the column a value",
+            "23503" => "load the referenced row first, or correct the key",
+            "23505" | "23P01" => "remove the repeated row, or correct its key",
+            "23514" if self.error.constraint.is_none() => {
+                "add a partition for it, or correct the value"
+            }
+            _ => "correct the row",
+        }
+    }
+}
+
+fn blames_a_row(error: &ServerError, reading_a_value: bool) -> bool {
+    match (error.code.get(..2).unwrap_or(""), error.code.as_str()) {
+        // A sequence at its end, and a stream that the server cannot follow.
+        (_, "2200H" | "22P04") => false,
+        // Bad data, constraints, a view's check option, and RAISE or ASSERT in a trigger.
+        ("22" | "23" | "44" | "P0", _) => true,
+        // A row or an index entry that is too large.
+        (_, "54000") => {
+            error.routine.as_deref().is_none_or(|routine| !routine.starts_with("GetNew"))
+        }
+        // A row-level security policy, as opposed to a missing grant.
+        (_, "42501") => error.routine.as_deref() == Some("ExecWithCheckOptions"),
+        // Some input functions report a bad value as a syntax, lookup, depth or internal error.
+        ("42" | "3F" | "0A" | "54", _) | (_, "XX000") => reading_a_value,
+        // A trigger's own error code.
+        _ => error.routine.as_deref() == Some("exec_stmt_raise"),
+    }
+}
+
+/// The row and column in a context such as `COPY t, line 7, column price: "x"`.
+/// The row is found in any of the server's languages that keep this order.
+fn copy_position<'a>(context: &'a str, relation: &str) -> (Option<usize>, Option<&'a str>) {
+    let prefix = format!("COPY {relation}, ");
+    let Some(position) = context.lines().find_map(|line| line.strip_prefix(&prefix)) else {
+        return (None, None);
+    };
+    let (line, rest) = position.split_once([',', ':']).unwrap_or((position, ""));
+    let number = line.split_whitespace().find_map(|word| word.parse::<usize>().ok());
+    let column = rest.strip_prefix(" column ").map(|rest| rest.split(": ").next().unwrap_or(rest));
+    (number.and_then(|number| number.checked_sub(1)), column)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::copy_position;
+
+    #[test]
+    fn the_position_comes_from_the_statement_and_not_from_the_value() {
+        let position = |context| copy_position(context, "t 2");
+        assert_eq!(position("COPY t 2, line 7"), (Some(6), None));
+        assert_eq!(position("COPY t 2, line 7: \"1, column x\""), (Some(6), None));
+        assert_eq!(position("COPY t 2, Zeile 7, Spalte a: »x«"), (Some(6), None));
+        assert_eq!(
+            position("JSON data, line 1: x\nCOPY t 2, line 3, column a b: \"x\nCOPY t 2, line 9\""),
+            (Some(2), Some("a b"))
+        );
+        assert_eq!(position("SQL statement \"COPY other, line 1\""), (None, None));
+    }
+}
