@@ -1,1 +1,34 @@
-//! Longshore as a library: jobs, plans, pipelines and reports.
+//! Longshore as a library: describe a [`Job`], run it with [`load`], and read the [`Report`].
+//!
+//! ```no_run
+//! use longshore_engine::job::{Job, RejectLimit};
+//! use longshore_engine::{Control, Status, load};
+//!
+//! let mut job = Job { sources: vec!["orders.csv".into()], table: "orders".into(), ..Job::default() };
+//! job.tolerance.reject_limit = Some(RejectLimit(100));
+//! let report = load(&job, &Control::default());
+//! assert_eq!(report.status, Status::Ok);
+//! println!("{} rows loaded, {} rejected", report.rows_inserted, report.rows_rejected);
+//! ```
+
+mod control;
+mod convert;
+mod error;
+mod feed;
+mod head;
+pub mod job;
+mod ledger;
+mod load;
+mod mapping;
+mod plan;
+mod rejects;
+mod report;
+mod stream;
+
+pub use control::{Control, Event, Progress};
+pub use error::Error;
+pub use load::load;
+pub use longshore_postgres::{Stop, without_password};
+pub use plan::{OneStream, Plan};
+pub use rejects::Reject;
+pub use report::{Report, Status};

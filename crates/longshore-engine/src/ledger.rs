@@ -1,0 +1,121 @@
+//! Accounting for every record, in source order whatever order the streams finish in.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use longshore_postgres::write::ServerRefusal;
+
+use crate::Error;
+use crate::control::Progress;
+use crate::convert::Batch;
+use crate::head::Head;
+use crate::rejects::{Reject, Rejects};
+
+/// Where a stream reports what became of each batch.
+pub(crate) trait Account: Sync {
+    /// Counts bad rows as soon as they are found, before their batch is settled.
+    fn notice(&self, bad_rows: usize);
+
+    /// Whether more bad rows were noticed than may pass, so that reading on is pointless.
+    fn is_over_limit(&self) -> bool;
+
+    /// Takes a batch whose rows all have their verdict; `refused` is in rising order.
+    fn settle(&self, batch: &mut Batch, refused: Vec<(usize, ServerRefusal)>) -> Result<(), Error>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Totals {
+    pub pieces: u64,
+    pub read: u64,
+    pub sent: u64,
+    pub skipped: u64,
+    pub rejected: u64,
+}
+
+pub(crate) struct Ledger<'a> {
+    limit: u64,
+    noticed: AtomicU64,
+    progress: &'a Progress,
+    books: Mutex<Books<'a>>,
+}
+
+struct Books<'a> {
+    totals: Totals,
+    /// Batches that were settled before an earlier one.
+    early: BTreeMap<u64, Settled>,
+    rejects: &'a mut Rejects,
+    one_too_many: Option<Reject>,
+}
+
+struct Settled {
+    read: u64,
+    sent: u64,
+    skipped: u64,
+    head: Arc<Head>,
+    rejects: Vec<Reject>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(limit: u64, rejects: &'a mut Rejects, progress: &'a Progress) -> Ledger<'a> {
+        let books = Books {
+            totals: Totals::default(),
+            early: BTreeMap::new(),
+            rejects,
+            one_too_many: None,
+        };
+        Ledger { limit, noticed: AtomicU64::new(0), progress, books: Mutex::new(books) }
+    }
+
+    /// The totals, and the error if they hold too many rejects.
+    pub fn close(self) -> (Totals, Result<(), Error>) {
+        let books = self.books.into_inner().expect("no stream panicked");
+        let over = books
+            .one_too_many
+            .map(|reject| Error::TooManyRejects { reject: reject.into(), limit: self.limit });
+        (books.totals, over.map_or(Ok(()), Err))
+    }
+}
+
+impl Account for Ledger<'_> {
+    fn notice(&self, bad_rows: usize) {
+        self.noticed.fetch_add(bad_rows as u64, Ordering::Relaxed);
+        self.progress.rejects.fetch_add(bad_rows as u64, Ordering::Relaxed);
+    }
+
+    fn is_over_limit(&self) -> bool {
+        self.noticed.load(Ordering::Relaxed) > self.limit
+    }
+
+    fn settle(&self, batch: &mut Batch, refused: Vec<(usize, ServerRefusal)>) -> Result<(), Error> {
+        let sent = (batch.rows.len() - refused.len()) as u64;
+        batch.refuse(refused);
+        self.progress.rows.fetch_add(sent, Ordering::Relaxed);
+        let settled = Settled {
+            read: batch.read,
+            sent,
+            skipped: batch.skipped,
+            head: batch.piece.layout.head.clone(),
+            rejects: std::mem::take(&mut batch.rejects),
+        };
+        let books = &mut *self.books.lock().expect("no stream panicked");
+        books.early.insert(batch.piece.number, settled);
+        while books.one_too_many.is_none()
+            && let Some(settled) = books.early.remove(&books.totals.pieces)
+        {
+            books.totals.pieces += 1;
+            books.totals.read += settled.read;
+            books.totals.sent += settled.sent;
+            books.totals.skipped += settled.skipped;
+            for reject in settled.rejects {
+                books.rejects.save(&settled.head, &reject)?;
+                books.totals.rejected += 1;
+                if books.totals.rejected > self.limit {
+                    books.one_too_many = Some(reject);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+}

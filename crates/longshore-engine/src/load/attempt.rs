@@ -1,0 +1,141 @@
+//! One try at a load: its transactions, from their start to their commit.
+
+use longshore_postgres::commit::{Entry, Gate, Transaction};
+use longshore_postgres::{self as postgres, Connection};
+
+use super::crew::Crew;
+use super::passes::{Passes, Sent};
+use super::prepare::Prepared;
+use super::{Load, resume};
+use crate::head::count;
+use crate::plan::OneStream;
+use crate::rejects::Rejects;
+use crate::{Error, Event, Report};
+
+pub(super) struct Attempt<'a> {
+    load: &'a Load<'a>,
+    leader: Connection,
+    crew: Option<Crew>,
+    narrowed: Option<OneStream>,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(load: &'a Load<'a>, leader: Connection, narrowed: Option<OneStream>) -> Attempt<'a> {
+        Attempt { load, leader, crew: None, narrowed }
+    }
+
+    /// Dropping the attempt rolls back whatever this did not commit.
+    pub fn run(&mut self, rejects: &mut Rejects, report: &mut Report) -> Result<(), Error> {
+        let Load { job, control, .. } = self.load;
+        let transaction = Transaction::begin(&mut self.leader)?;
+        let mut prepared = Prepared::new(self.load, &mut self.leader, self.narrowed.take())?;
+        if prepared.plan.streams > 1 && !job.run.dry_run {
+            self.gather_crew(&mut prepared)?;
+        }
+        report.follow(&prepared.plan);
+        control.tell(Event::Planned(&prepared.plan));
+        if self.load.resume.is_some() {
+            control.note("completing an earlier load, of which only part was committed");
+        }
+
+        let mut passes = Passes { load: self.load, prepared: &mut prepared, rejects, report };
+        let sent = match &mut self.crew {
+            _ if job.run.dry_run => passes.rehearse(&mut self.leader),
+            Some(crew) => passes.side_by_side(&mut self.leader, &transaction, crew),
+            None if passes.prepared.plan.one_statement => passes.in_one_statement(&mut self.leader),
+            None => passes.alone(&mut self.leader),
+        }?;
+        let stored = self.check_counts(&prepared, &sent, report)?;
+        report.rejects_files = rejects.finish_files(control)?;
+        if !job.run.dry_run {
+            prepared.sources.iter().try_for_each(longshore_storage::Source::check_unchanged)?;
+            rejects.store_in_table(&mut self.leader, self.load.resume.is_some())?;
+            self.commit(&transaction, &prepared, &sent)?;
+            report.rows_inserted = stored;
+        }
+        Ok(())
+    }
+
+    /// A connection for the next attempt, so that it need not find a free one.
+    pub fn into_spare_connection(self) -> Result<Connection, Error> {
+        let crew = self
+            .crew
+            .ok_or_else(|| Error::Miscount("one stream was asked to become one".into()))?;
+        Ok(crew.keeper)
+    }
+
+    fn gather_crew(&mut self, prepared: &mut Prepared) -> Result<(), Error> {
+        let Load { control, journal, .. } = self.load;
+        let plan = &mut prepared.plan;
+        let Some(mut crew) = Crew::gather(&self.leader.opener(), plan.streams - 1, &control.stop)?
+        else {
+            plan.narrow(OneStream::TooFewConnections);
+            return Ok(());
+        };
+        match journal.create(&mut crew.keeper) {
+            Ok(()) => {
+                plan.streams = 1 + crew.followers.len();
+                self.crew = Some(crew);
+            }
+            Err(postgres::Error::Server(_)) => plan.narrow(OneStream::NoJournal),
+            Err(other) => return Err(other.into()),
+        }
+        Ok(())
+    }
+
+    /// Rule 1. Returns the server's count of the rows.
+    fn check_counts(
+        &self,
+        prepared: &Prepared,
+        sent: &Sent,
+        report: &mut Report,
+    ) -> Result<u64, Error> {
+        let (totals, stored) =
+            (sent.totals, sent.deliveries.iter().map(|delivery| delivery.stored).sum::<u64>());
+        if totals.pieces != sent.pieces_cut
+            || totals.read != totals.sent + totals.rejected + totals.skipped
+        {
+            return Err(Error::Miscount(format!(
+                "{} batches were cut, and the ledger has {totals:?}",
+                sent.pieces_cut
+            )));
+        }
+        if stored != totals.sent && !self.load.job.run.dry_run {
+            let counts =
+                format!("{} were sent and the server counted {stored}", count(totals.sent, "row"));
+            if !prepared.table().rewrites_rows() {
+                return Err(Error::Miscount(counts));
+            }
+            report.rows_diverted = totals.sent as i64 - stored as i64;
+            self.load
+                .control
+                .note(&format!("{counts}; the table's triggers or rules made the difference"));
+        }
+        Ok(stored)
+    }
+
+    fn commit(
+        &mut self,
+        transaction: &Transaction,
+        prepared: &Prepared,
+        sent: &Sent,
+    ) -> Result<(), Error> {
+        let Some(crew) = &mut self.crew else { return Ok(transaction.commit(&mut self.leader)?) };
+        let table = prepared.table();
+        let entry = Entry {
+            table_oid: table.oid,
+            table_name: table.sql.clone(),
+            started_at: self.load.started_at.clone(),
+            storage: table.storage(&mut self.leader)?,
+            options: self.load.job.reading_options(),
+            sources: resume::list_sources(&prepared.sources, &sent.fingerprints),
+        };
+        let gate = Gate::close(&mut self.leader, transaction)?;
+        let connections = [&mut self.leader]
+            .into_iter()
+            .chain(crew.followers.iter_mut().map(|(follower, _)| follower));
+        let mut streams: Vec<_> =
+            connections.zip(sent.deliveries.iter().map(|delivery| &delivery.ranges[..])).collect();
+        Ok(gate.commit(&mut streams, &mut crew.keeper, &self.load.journal, &entry)?)
+    }
+}

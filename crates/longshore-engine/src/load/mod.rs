@@ -1,0 +1,221 @@
+//! A load from start to finish: finding the sources, attempting it, and tidying up after it.
+
+mod attempt;
+mod crew;
+mod passes;
+mod prepare;
+mod resume;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use longshore_postgres::catalog::TableName;
+use longshore_postgres::commit::Journal;
+use longshore_postgres::write::ErrorTable;
+use longshore_postgres::{Config, Connection, Opener, Stop};
+use longshore_storage::{self as storage, Source};
+use longshore_values::Spelling;
+
+use crate::head::FormatOptions;
+use crate::job::Job;
+use crate::rejects::{Destination, Rejects};
+use crate::{Control, Error, Report, Status, mapping};
+use attempt::Attempt;
+use resume::Resume;
+
+/// Runs a load. Unless the report's status says otherwise, it changed all or nothing.
+pub fn load(job: &Job, control: &Control) -> Report {
+    let started = Instant::now();
+    let mut report = Report { dry_run: job.run.dry_run, ..Report::default() };
+    report.error = run(job, control, &mut report).err();
+    report.status = report.error.as_ref().map_or(Status::Ok, Error::status);
+    report.bytes = control.progress.bytes.load(Ordering::Relaxed);
+    report.notes = control.take_notes();
+    report.runtime_ms = started.elapsed().as_millis() as u64;
+    report
+}
+
+/// What stays the same when a load starts again on one stream.
+struct Load<'a> {
+    job: Arc<Job>,
+    control: &'a Control,
+    options: Arc<FormatOptions>,
+    spelling: Spelling,
+    sources: Arc<[Source]>,
+    /// Qualified and quoted.
+    table: String,
+    journal: Journal,
+    started_at: String,
+    resume: Option<Resume>,
+}
+
+fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
+    let table_name = |flag: &str, name: &str| {
+        name.parse::<TableName>().map_err(|how| Error::Usage(format!("{flag}: {how}")))
+    };
+    let name = table_name("--table", &job.table)?;
+    let error_table = job
+        .tolerance
+        .error_table
+        .as_deref()
+        .map(|name| table_name("--error-table", name))
+        .transpose()?;
+    let options = Arc::new(FormatOptions::new(&job.dialect)?);
+    let spelling = mapping::spelling(&job.values)?;
+    let config = Config::resolve(job.db.as_deref())?;
+
+    let sources = find_sources(job, control)?;
+    report.files = sources.len();
+    let given = job.tolerance.rejects.as_deref();
+    let destination = Destination::new(given, &job.table, &sources)?;
+
+    let mut connection = Connection::open(&config, control.stop.clone())?;
+    let table = name.find(&mut connection)?.ok_or_else(|| {
+        Error::Table(format!(
+            "there is no table {name} in database {}; check --table and --db",
+            config.database()
+        ))
+    })?;
+    let journal =
+        Journal::find(&mut connection, job.run.state_schema.as_deref().unwrap_or("longshore"))?;
+    let resume = match job.run.dry_run {
+        true => None,
+        false => Resume::find(&mut connection, &journal, &table, job, &sources, control)?,
+    };
+    let started_at = resume
+        .as_ref()
+        .map_or_else(|| jiff::Timestamp::now().to_string(), |resume| resume.started_at().into());
+    let error_table = error_table.filter(|_| !job.run.dry_run);
+    let error_table = error_table
+        .map(|name| ErrorTable::prepare(&mut connection, &name, &started_at))
+        .transpose()?;
+    let mut rejects =
+        Rejects::new((given.is_some() || !job.run.dry_run).then_some(destination), error_table);
+
+    let sources = sources.into();
+    let load = Load {
+        job: Arc::new(job.clone()),
+        control,
+        options,
+        spelling,
+        sources,
+        table,
+        journal,
+        started_at,
+        resume,
+    };
+    let opener = connection.opener();
+    let outcome = load.attempt_until_done(connection, &mut rejects, report);
+    report.first_rejects = rejects.first.clone();
+    if let Err(error) = outcome {
+        if let Err(unsaved) = load.keep_rejects(&error, &mut rejects, &opener, report) {
+            control.note(&unsaved.to_string());
+        }
+        return Err(match &load.resume {
+            Some(resume) => resume.still_split(error),
+            None => error,
+        });
+    }
+    if job.run.dry_run { Ok(()) } else { load.tidy_up() }
+}
+
+fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
+    let files = &job.files;
+    if let Some(marker) = &files.start_marker {
+        storage::wait_for_marker(marker, files.marker_wait.unwrap_or_default(), &|| {
+            control.stop.is_stopped()
+        })?;
+    }
+    let selection = files.selection(Destination::own_files(job.tolerance.rejects.as_deref()));
+    let sources = storage::find(&job.sources, &selection).map_err(|error| match error {
+        storage::Error::BadPattern { .. } => Error::Usage(error.to_string()),
+        storage::Error::NoMatch { .. } => Error::NoFiles(error),
+        other => other.into(),
+    })?;
+    if let Some(pipe) = sources.iter().find(|source| !source.is_file())
+        && (files.remove_sources || files.archive.is_some())
+    {
+        return Err(Error::Usage(format!(
+            "{} is not a file, so it cannot be removed or archived",
+            pipe.name()
+        )));
+    }
+    let total: Option<u64> = sources.iter().map(Source::size).sum();
+    control.progress.total_bytes.store(total.unwrap_or(0), Ordering::Relaxed);
+    Ok(sources)
+}
+
+impl Load<'_> {
+    fn attempt_until_done(
+        &self,
+        connection: Connection,
+        rejects: &mut Rejects,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let mut first = Attempt::new(self, connection, None);
+        let (reason, connection) = match first.run(rejects, report) {
+            Err(Error::NeedsOneStream(reason)) => (reason, first.into_spare_connection()?),
+            outcome => return outcome,
+        };
+        self.control.note(&format!("starting again on one stream, because {reason}"));
+        self.control.progress.restart();
+        rejects.discard()?;
+        Attempt::new(self, connection, Some(reason)).run(rejects, report)
+    }
+
+    /// Keeps the rejects of a load that failed. Its connections are closed by now.
+    fn keep_rejects(
+        &self,
+        error: &Error,
+        rejects: &mut Rejects,
+        opener: &Opener,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        if report.rows_rejected > 0
+            && report.rejects_files.is_empty()
+            && !matches!(error, Error::Rejects(_))
+        {
+            report.rejects_files = rejects.finish_files(self.control)?;
+        }
+        // Where the leader may have committed, the error table's rows went with it.
+        if !rejects.has_table_rows() || matches!(error, Error::Stopped | Error::Attention(_)) {
+            return Ok(());
+        }
+        // The server may need a moment to free the connection that was just closed.
+        let open = || opener.open(Stop::default(), Duration::from_secs(10));
+        let mut connection = open().or_else(|_| {
+            std::thread::sleep(Duration::from_millis(500));
+            open()
+        });
+        let stored = connection.as_mut().map_err(|error| error.clone().into());
+        let stored =
+            stored.and_then(|connection| rejects.store_in_table(connection, self.resume.is_some()));
+        stored.map_err(|error| Error::Rejects(format!("--error-table: {error}")))
+    }
+
+    /// What follows the commit. The marker comes last, so that it vouches for all the rest.
+    fn tidy_up(&self) -> Result<(), Error> {
+        let files = &self.job.files;
+        let dispose = |source: &Source| match &files.archive {
+            Some(folder) => source.archive(folder).map(drop),
+            None if files.remove_sources => source.remove(),
+            None => Ok(()),
+        };
+        let failures: Vec<_> =
+            self.sources.iter().filter_map(|source| dispose(source).err()).collect();
+        let failure = match (failures.first(), &files.success_marker) {
+            (Some(first), _) if failures.len() > 1 => {
+                format!("{first} (and {} more)", failures.len() - 1)
+            }
+            (Some(only), _) => only.to_string(),
+            (None, Some(marker)) if let Err(error) = storage::write_marker(marker) => {
+                error.to_string()
+            }
+            (None, _) => return Ok(()),
+        };
+        Err(Error::Attention(format!(
+            "the rows are loaded and committed, but: {failure}.\nFinish that by hand; running the command again would load the rows twice."
+        )))
+    }
+}

@@ -1,0 +1,295 @@
+//! Everything that a field can be matched to, and how its value is treated.
+
+mod expression;
+mod names;
+
+use std::sync::Arc;
+
+use longshore_postgres::catalog::{ColumnType, Table};
+use longshore_values::{DatePattern, Encoder, Spelling, Type};
+
+use crate::Error;
+use crate::job::{self, Converter, ForColumn, Job, ValueOptions};
+pub(crate) use names::Names;
+
+/// A column of the table, or a source field that only expressions read.
+pub(crate) struct Target {
+    pub name: String,
+    /// Its index in the table's columns.
+    pub column: Option<usize>,
+    /// The type that its value is sent as.
+    pub ty: ColumnType,
+    pub encoder: Encoder,
+    /// A declared type that only vets the value, because assigning from it changes nothing.
+    pub guard: Option<Encoder>,
+    pub converters: Vec<Converter>,
+    pub fill: Fill,
+    /// Whether NULL is certain to be refused.
+    pub not_null: bool,
+    pub force_null: bool,
+    pub force_not_null: bool,
+    /// Where JSON holds it, when not under its name.
+    pub path: Option<String>,
+    /// Whether an expression reads it.
+    pub is_operand: bool,
+}
+
+/// Where a target's value comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Fill {
+    Field,
+    Constant(String),
+    FileName,
+    LineNumber,
+    /// The column takes this SQL. A field of its name is sent too, if an expression reads it.
+    Expression(String),
+    /// The server computes it, so a field of its name is dropped.
+    Generated,
+}
+
+/// The job's options, bound to the table. The table's columns are the first targets, in order.
+pub(crate) struct Mapping {
+    pub table: Table,
+    pub targets: Vec<Arc<Target>>,
+    pub names: Names,
+    /// The targets that `--columns` lists; `None` skips a field.
+    pub listed: Option<Vec<Option<usize>>>,
+}
+
+/// The job's patterns and number style, checked before anything is read.
+pub(crate) fn spelling(values: &ValueOptions) -> Result<Spelling, Error> {
+    let compile = |flag, pattern: &Option<String>| {
+        pattern.as_deref().map(|text| date_pattern(flag, text)).transpose()
+    };
+    let spelling = Spelling {
+        date_format: compile("--date-format", &values.date_format)?,
+        time_format: compile("--time-format", &values.time_format)?,
+        timestamp_format: compile("--timestamp-format", &values.timestamp_format)?,
+        decimal_comma: values.decimal_comma,
+        thousands_separator: values.thousands_separator,
+        ..Spelling::default()
+    };
+    spelling.validate().map_err(|error| Error::Usage(error.to_string()))?;
+    Ok(spelling)
+}
+
+fn date_pattern(flag: &str, pattern: &str) -> Result<Arc<DatePattern>, Error> {
+    DatePattern::compile(pattern)
+        .map(Arc::new)
+        .map_err(|error| Error::Usage(format!("{flag}: {error}")))
+}
+
+impl Mapping {
+    /// `declared` holds the type for each of the job's `--type` options, in order.
+    pub fn new(
+        job: &Job,
+        table: Table,
+        spelling: &Spelling,
+        declared: &[ColumnType],
+    ) -> Result<Mapping, Error> {
+        let mut operands: Vec<String> = job
+            .converters
+            .expression
+            .iter()
+            .flat_map(|setting| expression::words(&setting.value))
+            .collect();
+        operands.sort();
+        operands.dedup();
+        let mut all: Vec<String> = table.columns.iter().map(|column| column.name.clone()).collect();
+        let extra: Vec<String> =
+            operands.iter().filter(|word| !all.contains(word)).cloned().collect();
+        all.extend(extra);
+        let names = Names::new(all, table.columns.len());
+
+        let binder =
+            Binder { job, table: &table, names: &names, spelling, declared, operands: &operands };
+        let targets = (0..names.len()).map(|index| binder.target(index).map(Arc::new));
+        let targets = targets.collect::<Result<Vec<_>, _>>()?;
+        let listed = job.values.columns.as_deref().map(|list| binder.listed(list)).transpose()?;
+        Ok(Mapping { table, targets, names, listed })
+    }
+
+    /// The targets of a source's fields when no header names them.
+    pub fn in_order(&self) -> Vec<Option<usize>> {
+        self.listed.clone().unwrap_or_else(|| {
+            (0..self.table.columns.len())
+                .filter(|&index| self.targets[index].takes_a_field())
+                .map(Some)
+                .collect()
+        })
+    }
+
+    /// Whether the server must compute a column from the values sent, which COPY cannot.
+    pub fn computes(&self) -> bool {
+        let mut columns = self.table.columns.iter().zip(&self.targets);
+        columns.any(|(column, target)| {
+            column.ty != target.ty || matches!(target.fill, Fill::Expression(_))
+        })
+    }
+}
+
+impl Target {
+    pub fn takes_a_field(&self) -> bool {
+        self.fill == Fill::Field || (self.is_operand && matches!(self.fill, Fill::Expression(_)))
+    }
+}
+
+struct Binder<'a> {
+    job: &'a Job,
+    table: &'a Table,
+    names: &'a Names,
+    spelling: &'a Spelling,
+    declared: &'a [ColumnType],
+    operands: &'a [String],
+}
+
+impl<'a> Binder<'a> {
+    fn target(&self, index: usize) -> Result<Target, Error> {
+        let (values, name) = (&self.job.values, self.names.get(index));
+        let column = self.table.columns.get(index);
+        let fill = self.fill(index)?;
+        let mut converters: Vec<Converter> = self
+            .given("--convert", &self.job.converters.convert, index)?
+            .map(|(_, step)| step.clone())
+            .collect();
+
+        let assigned_to = column.filter(|_| !matches!(fill, Fill::Expression(_)));
+        let mut ty = assigned_to.map_or_else(ColumnType::text, |column| column.ty.clone());
+        let mut guard = None;
+        if let Some((place, _)) = self.given("--type", &values.types, index)?.last() {
+            let declared = &self.declared[place];
+            let cut = converters.iter().rev().find_map(|step| match step {
+                Converter::Cut(length) => Some(*length),
+                _ => None,
+            });
+            match (&declared.values, cut) {
+                (Type::Char(_), Some(length)) => converters.push(Converter::Pad(length)),
+                _ if *declared == ty => {}
+                (from, _) if from.is_text() || widens(from, &ty.values) => {
+                    guard = Some(from.clone())
+                }
+                _ => ty = declared.clone(),
+            }
+        }
+
+        let mut spelling = self.spelling.clone();
+        if let Some((_, pattern)) =
+            self.given("--column-format", &values.column_format, index)?.last()
+        {
+            if ty.values.is_text() {
+                return Err(Error::Usage(format!(
+                    "--column-format: {name} is text; add --type {name}=date or {name}=timestamp to read it as one"
+                )));
+            }
+            let pattern = Some(date_pattern("--column-format", pattern)?);
+            (spelling.date_format, spelling.time_format) = (pattern.clone(), pattern.clone());
+            spelling.timestamp_format = pattern;
+        }
+        Ok(Target {
+            name: name.into(),
+            column: column.map(|_| index),
+            encoder: Encoder::new(&ty.values, &spelling),
+            guard: guard.map(|ty| Encoder::new(&ty, &spelling)),
+            ty,
+            converters,
+            not_null: assigned_to.is_some_and(|column| column.not_null)
+                && !self.table.rewrites_rows(),
+            fill,
+            force_null: self.is_in("--force-null", &values.force_null, index)?,
+            force_not_null: self.is_in("--force-not-null", &values.force_not_null, index)?,
+            path: self.given("--path", &values.path, index)?.last().map(|(_, path)| path.clone()),
+            is_operand: self.operands.iter().any(|word| word == name),
+        })
+    }
+
+    fn fill(&self, index: usize) -> Result<Fill, Error> {
+        let options = &self.job.converters;
+        let mut fills = Vec::new();
+        fills.extend(
+            self.given("--constant", &options.constant, index)?
+                .map(|(_, v)| Fill::Constant(v.clone())),
+        );
+        fills.extend(
+            self.given("--expression", &options.expression, index)?
+                .map(|(_, v)| Fill::Expression(v.clone())),
+        );
+        for (flag, name, fill) in [
+            ("--file-name-column", &options.file_name_column, Fill::FileName),
+            ("--line-number-column", &options.line_number_column, Fill::LineNumber),
+        ] {
+            if name.as_deref().map(|name| self.find(flag, name)).transpose()? == Some(index) {
+                fills.push(fill);
+            }
+        }
+        let (name, column) = (self.names.get(index), self.table.columns.get(index));
+        let generated = column.is_some_and(|column| column.generated);
+        match fills.as_slice() {
+            [] if generated => Ok(Fill::Generated),
+            [] => Ok(Fill::Field),
+            _ if generated => {
+                Err(Error::Usage(format!("column {name} is generated, so it takes no value")))
+            }
+            [Fill::Expression(_)] if column.is_none() => Err(self.unknown("--expression", name)),
+            [fill] => Ok(fill.clone()),
+            _ => Err(Error::Usage(format!("column {name} is given more than one value"))),
+        }
+    }
+
+    fn listed(&self, list: &str) -> Result<Vec<Option<usize>>, Error> {
+        let mut listed = Vec::new();
+        for name in job::names(list) {
+            let target = name.map(|name| self.find("--columns", &name)).transpose()?;
+            if let Some(repeated) = target.filter(|_| listed.contains(&target)) {
+                return Err(Error::Usage(format!(
+                    "--columns lists {} twice",
+                    self.names.get(repeated)
+                )));
+            }
+            listed.push(target);
+        }
+        Ok(listed)
+    }
+
+    /// The settings for this target, each with its place among all of them.
+    fn given<T>(
+        &self,
+        flag: &str,
+        settings: &'a [ForColumn<T>],
+        index: usize,
+    ) -> Result<impl Iterator<Item = (usize, &'a T)> + use<'a, T>, Error> {
+        let mut given = Vec::new();
+        for (place, setting) in settings.iter().enumerate() {
+            let for_all = setting.column == "*" && flag == "--convert";
+            if for_all || self.find(flag, &setting.column)? == index {
+                given.push((place, &setting.value));
+            }
+        }
+        Ok(given.into_iter())
+    }
+
+    fn is_in(&self, flag: &str, list: &Option<String>, index: usize) -> Result<bool, Error> {
+        let mut found = false;
+        for name in list.iter().flat_map(|list| job::names(list)).flatten() {
+            found |= name == "*" || self.find(flag, &name)? == index;
+        }
+        Ok(found)
+    }
+
+    fn find(&self, flag: &str, name: &str) -> Result<usize, Error> {
+        self.names.find(name).ok_or_else(|| self.unknown(flag, name))
+    }
+
+    fn unknown(&self, flag: &str, name: &str) -> Error {
+        Error::Usage(format!(
+            "{flag}: {} has no column {name:?}{}",
+            self.table.sql,
+            self.names.suggest(name)
+        ))
+    }
+}
+
+/// Whether a number of the first type reads the same as the second.
+fn widens(from: &Type, to: &Type) -> bool {
+    let is_integer = |ty: &Type| matches!(ty, Type::Int2 | Type::Int4 | Type::Int8);
+    is_integer(from) && (is_integer(to) || matches!(to, Type::Numeric(_)))
+}

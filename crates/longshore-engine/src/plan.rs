@@ -1,0 +1,198 @@
+//! Deciding how a job's rows will move.
+
+use std::fmt;
+
+use longshore_postgres::catalog::{ServerFacts, Table, TableKind};
+use longshore_storage::Source;
+
+use crate::Error;
+use crate::job::{Job, Method, RejectLimit};
+
+/// Below this size, more connections and the journal cost more than they save.
+pub(crate) const SMALL_LOAD: u64 = 4 << 20;
+
+/// A guess at what compressed files expand to, only for telling small loads from large.
+const EXPANSION: u64 = 4;
+
+/// How a job will run. `--dry-run` prints it.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub table: String,
+    pub server_version: String,
+    pub files: usize,
+    /// The sources' stored size, unless one is a pipe.
+    pub bytes: Option<u64>,
+    /// Never [`Method::Auto`].
+    pub method: Method,
+    pub streams: usize,
+    /// Why there is only one stream.
+    pub one_stream: Option<OneStream>,
+    /// Whether all rows go in a single statement, because the table can tell the difference.
+    pub one_statement: bool,
+    pub threads: usize,
+    pub reject_limit: RejectLimit,
+    /// The first source's format, and what its fields go to.
+    pub format: String,
+    pub fields: Vec<String>,
+    /// The columns that take their defaults.
+    pub omitted: Vec<String>,
+}
+
+/// A reason why several streams would change the result, could not be recovered, or do not pay.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum OneStream {
+    #[error("--streams 1 was given")]
+    Requested,
+    #[error("the load is small")]
+    Small,
+    #[error("the table has triggers")]
+    Triggers,
+    #[error("the table has rules")]
+    Rules,
+    #[error("the target is a view")]
+    View,
+    #[error("rows go to a foreign table")]
+    Foreign,
+    #[error("the table is temporary")]
+    Temporary,
+    #[error("the table has a foreign key to itself")]
+    SelfReference,
+    #[error("the default of column {0} may number rows in the order of the file")]
+    OrderedDefault(String),
+    #[error("an expression may depend on the order of the rows or on the transaction")]
+    Expressions,
+    #[error("{0} cannot be read again")]
+    Pipe(String),
+    #[error("the server is of the Greenplum family")]
+    Greenplum,
+    #[error("the role may not keep the journal (see --state-schema)")]
+    NoJournal,
+    #[error("too few connections are free")]
+    TooFewConnections,
+    #[error("streams were waiting for each other, as when a unique key is repeated")]
+    Entangled,
+    #[error("it completes an earlier load")]
+    Resuming,
+}
+
+/// What planning looks at besides the job.
+pub(crate) struct Situation<'a> {
+    pub table: &'a Table,
+    pub server: &'a ServerFacts,
+    pub server_version: String,
+    pub sources: &'a [Source],
+    pub journal_is_usable: bool,
+    /// Whether the server computes some column from the fields.
+    pub computes: bool,
+}
+
+impl Plan {
+    pub(crate) fn new(job: &Job, situation: Situation) -> Result<Plan, Error> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let size = expected_size(situation.sources);
+        let one_stream = one_stream(job, &situation, size);
+        let by_size = size.map_or(usize::MAX, |size| (size / (SMALL_LOAD / 2)) as usize);
+        let streams = job.run.streams.map_or(cores.min(by_size).clamp(2, 4), usize::from);
+        let batches =
+            size.map_or(usize::MAX, |size| (size as usize).div_ceil(job.batch_size()).max(1));
+        let Situation { table, sources, .. } = situation;
+        Ok(Plan {
+            method: method(job, &situation)?,
+            table: table.sql.clone(),
+            server_version: situation.server_version,
+            files: sources.len(),
+            bytes: sources.iter().map(Source::size).sum(),
+            streams: if one_stream.is_some() { 1 } else { streams },
+            one_stream,
+            one_statement: table.traits.statement_triggers || table.references_itself(),
+            threads: job
+                .run
+                .threads
+                .map_or(cores.min(16).min(batches.max(sources.len())), usize::from),
+            reject_limit: RejectLimit(job.reject_limit()),
+            format: String::new(),
+            fields: Vec::new(),
+            omitted: Vec::new(),
+        })
+    }
+
+    /// Goes down to one stream, keeping an earlier reason.
+    pub(crate) fn narrow(&mut self, reason: OneStream) {
+        self.streams = 1;
+        self.one_stream.get_or_insert(reason);
+    }
+}
+
+/// Roughly how many bytes the sources hold, unless one is a pipe.
+pub(crate) fn expected_size(sources: &[Source]) -> Option<u64> {
+    let size =
+        |source: &Source| Some(source.size()? * if source.is_compressed() { EXPANSION } else { 1 });
+    sources.iter().map(size).sum()
+}
+
+fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
+    let table = situation.table;
+    let needs_insert = [
+        (table.kind == TableKind::View, "the target is a view"),
+        (table.traits.row_security, "row-level security applies to the table"),
+        (table.traits.rules, "the table has rules, which COPY ignores"),
+        (situation.computes, "the server must evaluate --expression or --type"),
+    ];
+    let needs_insert = needs_insert.iter().find(|(applies, _)| *applies).map(|(_, why)| why);
+    match (job.run.method.unwrap_or_default(), needs_insert) {
+        (Method::Copy, Some(why)) => {
+            Err(Error::Usage(format!("--method copy cannot be used: {why}. Leave --method out")))
+        }
+        (Method::Insert, _) | (Method::Auto, Some(_)) => Ok(Method::Insert),
+        (Method::Copy | Method::Auto, None) => Ok(Method::Copy),
+    }
+}
+
+fn one_stream(job: &Job, situation: &Situation, size: Option<u64>) -> Option<OneStream> {
+    let Situation { table, sources, .. } = situation;
+    let traits = &table.traits;
+    let pipe = sources.iter().find(|source| !source.is_rereadable());
+    let reasons = [
+        (job.run.streams == Some(1)).then_some(OneStream::Requested),
+        (traits.row_triggers || traits.statement_triggers).then_some(OneStream::Triggers),
+        traits.rules.then_some(OneStream::Rules),
+        (table.kind == TableKind::View).then_some(OneStream::View),
+        traits.foreign.then_some(OneStream::Foreign),
+        traits.temporary.then_some(OneStream::Temporary),
+        table.references_itself().then_some(OneStream::SelfReference),
+        (!job.converters.expression.is_empty()).then_some(OneStream::Expressions),
+        pipe.map(|source| OneStream::Pipe(source.name().into())),
+        situation.server.greenplum_family.then_some(OneStream::Greenplum),
+        (sources.is_empty()
+            || job.run.streams.is_none() && size.is_some_and(|size| size < SMALL_LOAD))
+        .then_some(OneStream::Small),
+        (!situation.journal_is_usable).then_some(OneStream::NoJournal),
+    ];
+    reasons.into_iter().flatten().next()
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Table:        {} on PostgreSQL {}", self.table, self.server_version)?;
+        match self.bytes {
+            Some(bytes) => writeln!(f, "Sources:      {}, {bytes} bytes", self.files)?,
+            None => writeln!(f, "Sources:      {}, size unknown", self.files)?,
+        }
+        if self.files > 0 {
+            writeln!(f, "Format:       {}", self.format)?;
+            writeln!(f, "Fields:       {}", self.fields.join(", "))?;
+        }
+        if !self.omitted.is_empty() {
+            writeln!(f, "Defaults:     {}", self.omitted.join(", "))?;
+        }
+        let method = if self.method == Method::Insert { "insert" } else { "copy" };
+        let statements = if self.one_statement { ", in one statement" } else { "" };
+        writeln!(f, "Method:       {method}{statements}")?;
+        match &self.one_stream {
+            Some(reason) => writeln!(f, "Streams:      1, because {reason}")?,
+            None => writeln!(f, "Streams:      {}, committed as one", self.streams)?,
+        }
+        writeln!(f, "Threads:      {}", self.threads)?;
+        write!(f, "Reject limit: {}", self.reject_limit)
+    }
+}

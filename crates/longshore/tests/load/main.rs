@@ -1,0 +1,15 @@
+//! The `longshore` binary against a real server.
+
+mod bad_rows;
+mod command_line;
+mod converters;
+mod dialects;
+mod field_cases;
+mod formats;
+mod gate;
+mod headers;
+mod lab;
+mod model;
+mod proxy;
+mod sources;
+mod tables;
