@@ -9,6 +9,9 @@ const MIN_READ: usize = 8 << 10;
 /// The most that is reserved before the input has shown that it needs it.
 const MAX_RESERVE: usize = 16 << 20;
 
+/// Where bytes come from, until it has ended: a terminal would go on after that.
+pub(crate) type Reader = Option<Box<dyn Read + Send>>;
+
 /// A queue of bytes. What lies past `end` stays initialised, so that it is zeroed only once.
 #[derive(Default)]
 pub(crate) struct Buffer {
@@ -26,27 +29,38 @@ impl Buffer {
         self.start += len;
     }
 
-    /// Reads until `want` bytes are pending. Returns false if the reader ended first.
-    pub fn fill(&mut self, reader: &mut dyn Read, want: usize) -> io::Result<bool> {
-        if self.pending().len() >= want {
-            return Ok(true);
+    /// Reads until `want` bytes are pending or the reader ends.
+    pub fn fill(&mut self, reader: &mut Reader, want: usize) -> io::Result<()> {
+        if self.pending().len() >= want || reader.is_none() {
+            return Ok(());
         }
         self.compact();
         let most = want.max(MIN_READ);
         self.bytes.reserve(most.min(MAX_RESERVE).saturating_sub(self.bytes.len()));
-        while self.end < want {
+        while let Some(source) = reader.as_mut().filter(|_| self.end < want) {
             if self.end == self.bytes.len() {
                 self.bytes.resize((self.end * 2).clamp(MIN_READ, most), 0);
             }
             let room = self.end..most.min(self.bytes.len());
-            match reader.read(&mut self.bytes[room]) {
-                Ok(0) => return Ok(false),
+            match source.read(&mut self.bytes[room]) {
+                Ok(0) => *reader = None,
                 Ok(len) => self.end += len,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
             }
         }
-        Ok(true)
+        Ok(())
+    }
+
+    /// Space for `len` more bytes, which [`grow`](Self::grow) then makes pending.
+    pub fn room(&mut self, len: usize) -> &mut [u8] {
+        self.compact();
+        self.bytes.resize(self.bytes.len().max(self.end + len), 0);
+        &mut self.bytes[self.end..]
+    }
+
+    pub fn grow(&mut self, len: usize) {
+        self.end += len;
     }
 
     /// Removes and returns the first `len` bytes, copying either them or the rest into `spare`.

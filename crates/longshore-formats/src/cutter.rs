@@ -1,6 +1,6 @@
 //! Finds where a chunk may end, in each format's way.
 
-use crate::{DialectError, Format, InstructionSet, delimited};
+use crate::{DialectError, Format, InstructionSet, delimited, lines};
 
 /// What a [`Cutter`] found in a window.
 pub(crate) struct Cut {
@@ -13,6 +13,7 @@ pub(crate) struct Cut {
 /// The search for one chunk's end.
 pub(crate) enum Cutter<'a> {
     Delimited(delimited::Cutter<'a>),
+    Lines(lines::Cutter<'a>),
 }
 
 impl<'a> Cutter<'a> {
@@ -21,6 +22,7 @@ impl<'a> Cutter<'a> {
             Format::Delimited(dialect) => {
                 Self::Delimited(delimited::Cutter::new(dialect, instructions)?)
             }
+            Format::Fixed(_) | Format::Regex(_) => Self::Lines(lines::Cutter::new(format.eol())?),
         })
     }
 
@@ -28,6 +30,7 @@ impl<'a> Cutter<'a> {
     pub fn lookahead(&self) -> usize {
         match self {
             Self::Delimited(cutter) => cutter.lookahead(),
+            Self::Lines(cutter) => cutter.lookahead(),
         }
     }
 
@@ -36,6 +39,7 @@ impl<'a> Cutter<'a> {
     pub fn scan(&mut self, text: &[u8], window: usize) -> Cut {
         match self {
             Self::Delimited(cutter) => cutter.scan(text, window),
+            Self::Lines(cutter) => cutter.scan(text, window),
         }
     }
 
@@ -43,6 +47,7 @@ impl<'a> Cutter<'a> {
     pub fn open_quote(&self, text: &[u8]) -> usize {
         match self {
             Self::Delimited(cutter) => cutter.last_field(text),
+            Self::Lines(_) => 0,
         }
     }
 }

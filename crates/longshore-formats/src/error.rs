@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::{Encoding, MAX_FIELDS, MAX_FIXED_WIDTH};
+
 /// Why a source cannot be read any further.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -20,6 +22,15 @@ pub enum ReadError {
          check --format and --eol"
     )]
     RecordTooLong { line: u64, limit: usize },
+    /// The byte-order mark contradicts the encoding that was given.
+    #[error(
+        "the file starts with the byte-order mark of {marked}, but the encoding given is {given}; \
+         leave out --encoding"
+    )]
+    WrongMark { marked: Encoding, given: Encoding },
+    /// UTF-16 without a byte-order mark.
+    #[error("the file has no byte-order mark; pass --encoding UTF-16LE or --encoding UTF-16BE")]
+    NoByteOrder,
     /// The format cannot be read.
     #[error(transparent)]
     Dialect(#[from] DialectError),
@@ -49,4 +60,47 @@ pub enum DialectError {
     /// `\x` lacks its digits.
     #[error("\\x needs two hexadecimal digits, as in \\x01; write \\\\x for a backslash and an x")]
     BadHexEscape,
+    /// No encoding has this name.
+    #[error("the encoding \"{0}\" is not known; use one of {names}", names = encoding_names())]
+    UnknownEncoding(String),
+    /// A separator would not survive decoding.
+    #[error(
+        "the {0} is not a character that is left after decoding; write it as a character (a quote \
+         or escape must be ASCII), or leave out --encoding and --replace-illegal-chars"
+    )]
+    NotACharacter(&'static str),
+    /// A repair could make a separator or a null.
+    #[error(
+        "the {0} cannot be a space or ?, which illegal characters become; change it, or leave out \
+         --replace-illegal-chars"
+    )]
+    LooksLikeReplacement(&'static str),
+    /// A fixed layout has no fields, or too many.
+    #[error("a fixed layout needs at least one field and fewer than {MAX_FIELDS}; check --widths")]
+    FieldCount,
+    /// A fixed field, counted from 0, is empty.
+    #[error("field {} has no width; give it at least 1 in --widths", .field + 1)]
+    NoWidth { field: usize },
+    /// The fields do not fit in the record length.
+    #[error("the fields end at {width}, past the record length of {length}; correct one of them")]
+    RecordTooShort { length: usize, width: usize },
+    /// A fixed layout passes [`MAX_FIXED_WIDTH`].
+    #[error("a fixed record can be at most {MAX_FIXED_WIDTH} wide; check --widths")]
+    TooWide,
+    /// The pattern is not a regular expression. The text shows where.
+    #[error("{0}")]
+    BadPattern(String),
+    /// The pattern's automaton would be huge.
+    #[error("the pattern is too big; use smaller counts in {{}}, or * and + instead")]
+    PatternTooBig,
+    /// The pattern would give no fields.
+    #[error("the pattern has no groups; put each field in parentheses")]
+    NoGroups,
+    /// A delimiter pattern matches the empty string.
+    #[error("the delimiter pattern can match no characters at all; use + instead of *")]
+    MatchesNothing,
+}
+
+fn encoding_names() -> String {
+    Encoding::all().map(Encoding::name).collect::<Vec<_>>().join(", ")
 }

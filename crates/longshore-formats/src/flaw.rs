@@ -25,6 +25,14 @@ pub enum Flaw {
     MisplacedEndMarker { field: usize },
     /// TEXT's `\.` alone on a line: no row, and no reason to stop reading.
     EndMarker,
+    /// A fixed-width record ends before this field does. It still has all its fields.
+    ShortLine { field: usize },
+    /// A position in bytes falls inside a character.
+    SplitCharacter { field: usize },
+    /// A record of fixed length starts with a line end.
+    UnexpectedLineEnd,
+    /// The pattern does not match the line, which is then the only field.
+    NoMatch,
     /// More than [`MAX_FIELDS`] fields.
     TooManyFields,
     /// Far more than [`MAX_RECORD_BYTES`], in a chunk that no [`Input`](crate::Input) cut.
@@ -42,8 +50,14 @@ impl Flaw {
             | Self::UnclosedQuote { field }
             | Self::EscapesNotText { field }
             | Self::DanglingEscape { field }
+            | Self::ShortLine { field }
+            | Self::SplitCharacter { field }
             | Self::MisplacedEndMarker { field } => Some(field),
-            Self::EndMarker | Self::TooManyFields | Self::TooLong => None,
+            Self::EndMarker
+            | Self::UnexpectedLineEnd
+            | Self::NoMatch
+            | Self::TooManyFields
+            | Self::TooLong => None,
         }
     }
 
@@ -83,6 +97,12 @@ impl Flaw {
                 "double the escape character, or turn --escape off if it is data in this file"
             }
             Self::TooManyFields | Self::TooLong => "check --format, --delimiter and --eol",
+            Self::ShortLine { .. } => "pad the line, or check --widths and --width-unit",
+            Self::SplitCharacter { .. } => "check --widths, --width-unit and --encoding",
+            Self::UnexpectedLineEnd => {
+                "if each record has a line of its own, give no record length"
+            }
+            Self::NoMatch => "widen --pattern, or set such lines aside with --reject-limit",
             Self::EndMarker => return None,
         })
     }
@@ -102,6 +122,10 @@ impl fmt::Display for Flaw {
             Self::DanglingEscape { .. } => "an escape character with nothing after it",
             Self::MisplacedEndMarker { .. } => "the end marker \\. is not alone on its line",
             Self::EndMarker => "the end marker \\.",
+            Self::ShortLine { .. } => "the line is shorter than the layout",
+            Self::SplitCharacter { .. } => "a field starts or ends in the middle of a character",
+            Self::UnexpectedLineEnd => "a record of fixed length starts with a line end",
+            Self::NoMatch => "the line does not match the pattern",
             Self::TooManyFields => return write!(f, "more than {MAX_FIELDS} fields"),
             Self::TooLong => return write!(f, "a record of more than {MAX_RECORD_BYTES} bytes"),
         })

@@ -2,21 +2,24 @@
 
 use std::io::Read;
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Reader};
 use crate::cutter::Cutter;
-use crate::{Chunk, Format, InstructionSet, LineEnd, MAX_RECORD_BYTES, ReadError};
+use crate::encoding::Transcoder;
+use crate::fixed::Ruler;
+use crate::{
+    Chunk, Decoding, Format, InstructionSet, LineEnd, MAX_RECORD_BYTES, ReadError, WidthUnit,
+};
 
 /// How much more is read at a time while looking for the end of a long record or line.
 const GROWTH: usize = 256 << 10;
 
-/// How a source's bytes become text. The default is UTF-8.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Decoding {}
-
 /// A source being read.
 pub struct Input {
-    /// `None` once it has ended, since a terminal would go on after that.
-    reader: Option<Box<dyn Read + Send>>,
+    reader: Reader,
+    mark: &'static [u8],
+    decoding: Decoding,
+    /// Stands between the reader and `text`, unless the bytes are used as they are.
+    transcoder: Option<Transcoder>,
     text: Buffer,
     offset: u64,
     line: u64,
@@ -26,19 +29,47 @@ pub struct Input {
 
 impl Input {
     /// Starts reading, and drops a byte-order mark.
-    pub fn new(reader: Box<dyn Read + Send>, _decoding: &Decoding) -> Result<Input, ReadError> {
-        let mut input = Input {
-            reader: Some(reader),
-            text: Buffer::default(),
-            offset: 0,
+    pub fn new(reader: Box<dyn Read + Send>, decoding: &Decoding) -> Result<Input, ReadError> {
+        let (mut reader, mut text) = (Some(reader), Buffer::default());
+        text.fill(&mut reader, 3)?;
+        let (mark, decoding) = decoding.settle(text.pending())?;
+        text.consume(mark.len());
+        Ok(Input {
+            reader,
+            mark,
+            transcoder: Transcoder::new(&decoding, &mut text),
+            decoding,
+            text,
+            offset: mark.len() as u64,
             line: 1,
             record_limit: MAX_RECORD_BYTES,
             instructions: InstructionSet::best(),
-        };
-        if input.peek(3)? == "\u{feff}".as_bytes() {
-            input.consume(3, 0);
+        })
+    }
+
+    /// The byte-order mark that was dropped, if any. Saved records need it to be read again.
+    pub fn mark(&self) -> &[u8] {
+        self.mark
+    }
+
+    /// The decoding in use, with the encoding that the mark or the default chose.
+    pub fn decoding(&self) -> &Decoding {
+        &self.decoding
+    }
+
+    /// UTF-8 `text`, such as a line end, as the source would have it.
+    pub fn encode(&self, text: &[u8]) -> Vec<u8> {
+        self.transcoder.as_ref().map_or_else(|| text.to_vec(), |transcoder| transcoder.encode(text))
+    }
+
+    /// Rewrites a delimiter or line end that is not UTF-8 as the characters that its bytes are in
+    /// this source, such as `\xFE` as `þ` in LATIN1. Call it before making the format's parser.
+    pub fn translate(&self, format: &mut Format) {
+        for bytes in format.long_separators_mut().filter(|bytes| str::from_utf8(bytes).is_err()) {
+            if let Some(text) = self.transcoder.as_ref().and_then(|t| t.decode(bytes)) {
+                *bytes = text.into_bytes();
+            }
         }
-        Ok(input)
     }
 
     /// Lowers the limit on a record's length from [`MAX_RECORD_BYTES`].
@@ -61,6 +92,19 @@ impl Input {
         let continuations = rest.iter().take(3).take_while(|&&byte| byte & 0xC0 == 0x80);
         let len = sample.len() + continuations.count();
         Ok((&text[..len], len == text.len()))
+    }
+
+    /// The [`sample`](Self::sample) as a chunk. Unlike [`Chunk::of`] it knows its lines and the
+    /// source's own bytes, which widths in bytes need if the source is not UTF-8.
+    pub fn sample_chunk(
+        &mut self,
+        format: &Format,
+        at_least: usize,
+    ) -> Result<(Chunk, bool), ReadError> {
+        self.prepare(format)?;
+        let (bytes, is_all) =
+            self.sample(at_least).map(|(text, is_all)| (text.to_vec(), is_all))?;
+        Ok((self.chunk(bytes), is_all))
     }
 
     /// Skips `count` physical lines, whatever their quotes. Returns how many there were.
@@ -90,8 +134,13 @@ impl Input {
     /// Consumes `len` bytes of the sample, counting their lines, and returns them as the source
     /// had them.
     pub fn take(&mut self, len: usize, eol: &LineEnd) -> Result<Vec<u8>, ReadError> {
-        let taken = self.peek(len)?.to_vec();
-        self.consume(taken.len(), eol.count(&taken));
+        let text = self.peek(len)?;
+        let (len, lines) = (text.len(), eol.count(text));
+        let taken = match &self.transcoder {
+            Some(transcoder) => transcoder.cursor().source_of(0..len).to_vec(),
+            None => self.text.pending()[..len].to_vec(),
+        };
+        self.consume(len, lines);
         Ok(taken)
     }
 
@@ -106,7 +155,11 @@ impl Input {
         size: usize,
         mut recycled: Vec<u8>,
     ) -> Result<Option<Chunk>, ReadError> {
-        let len = self.cut(format, size)?;
+        self.prepare(format)?;
+        let len = match format.fixed_length() {
+            Some((length, unit)) => self.cut_by_length(length, unit, size)?,
+            None => self.cut(format, size)?,
+        };
         if len == 0 {
             return Ok(None);
         }
@@ -115,10 +168,47 @@ impl Input {
             recycled = Vec::new();
         }
         let bytes = self.text.split_off_front(len, recycled);
-        let chunk = Chunk { bytes, offset: self.offset, first_line: self.line };
+        let chunk = self.chunk(bytes);
+        if let Some(transcoder) = &mut self.transcoder {
+            transcoder.consume(len);
+        }
         self.offset += len as u64;
-        self.line += format.count_lines(&chunk.bytes);
+        self.line = chunk.locator(format).line_at(len);
         Ok(Some(chunk))
+    }
+
+    fn prepare(&mut self, format: &Format) -> Result<(), ReadError> {
+        if let Format::Fixed(layout) = format {
+            layout.check()?;
+        }
+        if let Some(transcoder) = &mut self.transcoder {
+            self.decoding.check(format)?;
+            transcoder.prepare(format, &mut self.text);
+        }
+        Ok(())
+    }
+
+    /// The chunk for `bytes`, which come next in the text.
+    fn chunk(&self, bytes: Vec<u8>) -> Chunk {
+        let original = self.transcoder.as_ref().map(|transcoder| transcoder.original(bytes.len()));
+        Chunk { bytes, offset: self.offset, first_line: self.line, original }
+    }
+
+    /// Like `cut`, for records without line ends.
+    fn cut_by_length(
+        &mut self,
+        length: usize,
+        unit: WidthUnit,
+        size: usize,
+    ) -> Result<usize, ReadError> {
+        // No unit is more than four bytes of text, so a record that the peek cuts short is neither
+        // the first nor within the window.
+        let window = size.min(self.record_limit);
+        let len = self.peek(window.max(4 * length) + 4)?.len();
+        let source = self.transcoder.as_ref().map(Transcoder::cursor);
+        let mut ends = Ruler::new(unit, &self.text.pending()[..len], source, 0).record_ends(length);
+        let first = ends.next().unwrap_or(0);
+        Ok(ends.take_while(|&end| end <= window).last().unwrap_or(first))
     }
 
     /// The length of the next chunk, which is pending on return.
@@ -145,16 +235,20 @@ impl Input {
 
     /// The next `len` bytes, or fewer at the end of the input.
     fn peek(&mut self, len: usize) -> Result<&[u8], ReadError> {
-        if let Some(reader) = &mut self.reader
-            && !self.text.fill(reader, len)?
-        {
-            self.reader = None;
+        match &mut self.transcoder {
+            Some(transcoder) => transcoder.fill(&mut self.reader, &mut self.text, len)?,
+            None => self.text.fill(&mut self.reader, len)?,
         }
         let text = self.text.pending();
         Ok(&text[..len.min(text.len())])
     }
 
-    fn consume(&mut self, len: usize, lines: u64) {
+    /// Consumes text that is not records.
+    fn consume(&mut self, mut len: usize, lines: u64) {
+        if let Some(transcoder) = &mut self.transcoder {
+            len = transcoder.consume(len);
+            transcoder.leave_frame();
+        }
         self.text.consume(len);
         self.offset += len as u64;
         self.line += lines;

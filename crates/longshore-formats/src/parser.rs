@@ -1,7 +1,7 @@
 //! Splits chunks into records, in each format's way.
 
 use crate::records::MAX_BATCH_BYTES;
-use crate::{Chunk, DialectError, Flaw, Format, InstructionSet, Records, delimited};
+use crate::{Chunk, DialectError, Flaw, Format, InstructionSet, Records, delimited, fixed, regex};
 
 /// Splits chunks into records. Threads share one, each with its own [`Records`].
 pub struct Parser {
@@ -11,6 +11,8 @@ pub struct Parser {
 
 enum Splitter {
     Delimited(delimited::Splitter),
+    Fixed(fixed::Splitter),
+    Regex(regex::Splitter),
 }
 
 impl Parser {
@@ -18,6 +20,8 @@ impl Parser {
     pub fn new(format: &Format) -> Result<Parser, DialectError> {
         let splitter = match format {
             Format::Delimited(dialect) => Splitter::Delimited(delimited::Splitter::new(dialect)?),
+            Format::Fixed(layout) => Splitter::Fixed(fixed::Splitter::new(layout)?),
+            Format::Regex(layout) => Splitter::Regex(regex::Splitter::new(layout)?),
         };
         Ok(Parser { splitter, instructions: InstructionSet::best() })
     }
@@ -26,6 +30,14 @@ impl Parser {
     pub fn with_instructions(mut self, instructions: InstructionSet) -> Parser {
         self.instructions = instructions;
         self
+    }
+
+    /// The names of the fields, if the format gives them: a pattern's named groups.
+    pub fn field_names(&self) -> Option<Vec<String>> {
+        match &self.splitter {
+            Splitter::Regex(splitter) => splitter.field_names(),
+            _ => None,
+        }
     }
 
     /// Replaces `out` with a cache-sized batch of the records from byte `from` of the chunk.
@@ -38,6 +50,8 @@ impl Parser {
         out.begin(from);
         let len = match &self.splitter {
             Splitter::Delimited(splitter) => splitter.split(text, self.instructions, out),
+            Splitter::Fixed(splitter) => splitter.split(chunk, from, text, out),
+            Splitter::Regex(splitter) => splitter.split(text, out),
         };
         if len == MAX_BATCH_BYTES {
             out.flaw_last(Flaw::TooLong);

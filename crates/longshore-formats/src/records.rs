@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::memchr;
 
-use crate::{Chunk, Flaw, MAX_FIELDS, delimited};
+use crate::{Chunk, Flaw, MAX_FIELDS, delimited, regex};
 
 /// The most text a batch can address, since a [`Cell`] has 30 bits for a length.
 pub(crate) const MAX_BATCH_BYTES: usize = (1 << 30) - 1;
@@ -139,6 +139,7 @@ pub struct Records {
     pub(crate) cells: Vec<Cell>,
     pub(crate) scratch: Vec<u8>,
     pub(crate) marks: delimited::Marks,
+    pub(crate) regex: Option<Box<regex::Workspace>>,
 }
 
 impl Records {
@@ -177,6 +178,12 @@ impl Records {
         self.scratch.shrink_to(KEPT_SCRATCH);
     }
 
+    /// Whether the batch should end, having used `len` bytes of text.
+    #[inline]
+    pub(crate) fn is_full(&self, len: usize) -> bool {
+        batch_is_full(len, self.rows.len(), self.cells.len())
+    }
+
     /// Makes a record of these cells, or of as many as a record may keep.
     #[inline]
     pub(crate) fn push_row(
@@ -210,12 +217,16 @@ impl Records {
     /// Like `check_text`, field by field in each record whose bytes are `suspect`.
     pub(crate) fn check_fields(&mut self, text: &[u8], suspect: impl Fn(&[u8]) -> bool) {
         for row in self.rows.iter_mut().filter(|row| suspect(&text[row.span()])) {
-            let mut cells = self.cells[row.cells()].iter().enumerate();
-            let flaw = cells
-                .find_map(|(i, cell)| text_flaw(cell.field(text, &self.scratch).bytes, Some(i)));
+            let flaw = first_text_flaw(&self.cells[row.cells()], text, &self.scratch);
             row.flaw = Flaw::graver(row.flaw, flaw);
         }
     }
+}
+
+/// The first of a record's `cells` that is not text.
+pub(crate) fn first_text_flaw(cells: &[Cell], text: &[u8], scratch: &[u8]) -> Option<Flaw> {
+    let mut cells = cells.iter().enumerate();
+    cells.find_map(|(i, cell)| text_flaw(cell.field(text, scratch).bytes, Some(i)))
 }
 
 /// Whether `bytes` are UTF-8 without NUL.
