@@ -99,8 +99,7 @@ fn measure(name: &str, decoding: &Decoding, format: &Format, bytes: impl FnOnce(
     println!("{name:22}{cut:8.0}{parse:8.0}{visit:8.0}{per_record:12.0}");
 }
 
-fn main() {
-    println!("{:22}{:>8}{:>8}{:>8}{:>12}", "MB/s", "cut", "parse", "visit", "ns a record");
+fn delimited_files() {
     let delimited = |name: &str, dialect: Dialect, line: &dyn Fn(&mut Rng) -> String| {
         measure(name, &Decoding::default(), &Format::Delimited(dialect), || file(line).into());
     };
@@ -129,4 +128,82 @@ fn main() {
         let or_null = |field| if rng.u8(..3) == 0 { "\\N".to_owned() } else { field };
         lineitem(&mut Rng::with_seed(7)).into_iter().map(or_null).collect::<Vec<_>>().join("\t")
     });
+}
+
+/// A lineitem row whose comment is Chinese.
+fn chinese_lineitem(rng: &mut Rng) -> Vec<String> {
+    let mut fields = lineitem(rng);
+    fields[15] = (0..rng.usize(5..20)).map(|_| rng.char('一'..'龥')).collect();
+    fields
+}
+
+fn gbk(text: &str) -> Vec<u8> {
+    encoding_rs::GBK.encode(text).0.into_owned()
+}
+
+fn named(name: &str) -> Decoding {
+    Decoding { encoding: Some(Encoding::named(name).unwrap()), replace_illegal: false }
+}
+
+fn encoded_files() {
+    let csv = Format::Delimited(Dialect::csv());
+    let chinese = || file(&|rng| chinese_lineitem(rng).join(","));
+    measure("Chinese, UTF-8", &named("UTF8"), &csv, || chinese().into());
+    measure("Chinese, GBK", &named("GBK"), &csv, || gbk(&chinese()));
+    measure("Chinese, UTF-16", &named("UTF-16LE"), &csv, || {
+        chinese().encode_utf16().flat_map(u16::to_le_bytes).collect()
+    });
+    let replacing = Decoding { replace_illegal: true, ..Decoding::default() };
+    measure("Chinese, replacing", &replacing, &csv, || chinese().into());
+    measure("ASCII as GBK", &named("GBK"), &csv, || file(&|rng| lineitem_csv(rng, ",")).into());
+}
+
+fn fixed_files() {
+    let widths = [8, 7, 6, 2, 3, 9, 5, 5, 1, 1, 10, 10, 10, 17, 7, 66];
+    let format = |unit| {
+        let ends = (1..=widths.len()).map(|count| widths[..count].iter().sum::<usize>());
+        let fields = ends.zip(widths).map(|(end, width)| end - width..end).collect();
+        Format::Fixed(FixedLayout {
+            fields,
+            unit,
+            record_length: None,
+            eol: LineEnd::Lf,
+            null: None,
+        })
+    };
+    let padded = |row: fn(&mut Rng) -> Vec<String>, len: fn(&str) -> usize| {
+        let pad =
+            |(field, width): (String, usize)| field.clone() + &" ".repeat(width - len(&field));
+        file(&|rng| row(rng).into_iter().zip(widths).map(pad).collect())
+    };
+    let (utf8, chars) = (Decoding::default(), format(WidthUnit::Char));
+    measure("fixed", &utf8, &chars, || padded(lineitem, str::len).into());
+    measure("fixed, Chinese", &utf8, &chars, || {
+        padded(chinese_lineitem, |s| s.chars().count()).into()
+    });
+    measure("fixed, GBK bytes", &named("GBK"), &format(WidthUnit::Byte), || {
+        gbk(&padded(chinese_lineitem, |field| gbk(field).len()))
+    });
+}
+
+fn log_files() {
+    let line = |rng: &mut Rng| {
+        format!("{} [2024-05-06 00:15:00.25 +05:45] INFO {}", rng.u32(..), words(rng, 10))
+    };
+    for (name, role, pattern) in [
+        ("regex, one pass", RegexRole::Groups, r"(\d+) \[([^\]]+)\] (\w+) (.*)"),
+        ("regex, backtracking", RegexRole::Groups, r"^(\d.*\d) \[(.*)\] (\w*) (\w.*)"),
+        ("regex delimiter", RegexRole::Delimiter, r"\s+"),
+    ] {
+        let layout = RegexLayout { pattern: pattern.into(), role, eol: LineEnd::Lf, null: None };
+        measure(name, &Decoding::default(), &Format::Regex(layout), || file(&line).into());
+    }
+}
+
+fn main() {
+    println!("{:22}{:>8}{:>8}{:>8}{:>12}", "MB/s", "cut", "parse", "visit", "ns a record");
+    delimited_files();
+    encoded_files();
+    fixed_files();
+    log_files();
 }

@@ -17,12 +17,14 @@ pub struct Chunk {
     pub first_line: u64,
     /// The source's bytes, if they differ.
     pub(crate) original: Option<Original>,
+    /// Where JSON's records are, if they are not lines. The text between them is not parsed.
+    pub(crate) json_records: Vec<Range<u32>>,
 }
 
 impl Chunk {
     /// A chunk that starts a stream, such as a sample.
     pub fn of(bytes: Vec<u8>) -> Chunk {
-        Chunk { bytes, offset: 0, first_line: 1, original: None }
+        Chunk { bytes, offset: 0, first_line: 1, original: None, json_records: Vec::new() }
     }
 
     /// Finds the lines and original bytes of this chunk's records.

@@ -22,7 +22,9 @@ impl<'a> Cutter<'a> {
             Format::Delimited(dialect) => {
                 Self::Delimited(delimited::Cutter::new(dialect, instructions)?)
             }
-            Format::Fixed(_) | Format::Regex(_) => Self::Lines(lines::Cutter::new(format.eol())?),
+            Format::Fixed(_) | Format::Regex(_) | Format::Json(_) => {
+                Self::Lines(lines::Cutter::new(format.eol())?)
+            }
         })
     }
 

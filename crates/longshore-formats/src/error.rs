@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::JsonDamage;
+
 use crate::{Encoding, MAX_FIELDS, MAX_FIXED_WIDTH};
 
 /// Why a source cannot be read any further.
@@ -22,6 +24,9 @@ pub enum ReadError {
          check --format and --eol"
     )]
     RecordTooLong { line: u64, limit: usize },
+    /// JSON is damaged, cut off, or not laid out as the format says.
+    #[error("line {line}: {damage}")]
+    Json { line: u64, damage: JsonDamage },
     /// The byte-order mark contradicts the encoding that was given.
     #[error(
         "the file starts with the byte-order mark of {marked}, but the encoding given is {given}; \

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{MAX_FIELDS, MAX_RECORD_BYTES};
+use crate::{JsonFlaw, MAX_FIELDS, MAX_RECORD_BYTES};
 
 /// Why a record is bad. It displays as the cause. Fields count from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub enum Flaw {
     TooManyFields,
     /// Far more than [`MAX_RECORD_BYTES`], in a chunk that no [`Input`](crate::Input) cut.
     TooLong,
+    /// Something that only JSON can have.
+    Json(JsonFlaw),
 }
 
 impl Flaw {
@@ -58,6 +60,7 @@ impl Flaw {
             | Self::NoMatch
             | Self::TooManyFields
             | Self::TooLong => None,
+            Self::Json(flaw) => flaw.field(),
         }
     }
 
@@ -97,6 +100,7 @@ impl Flaw {
                 "double the escape character, or turn --escape off if it is data in this file"
             }
             Self::TooManyFields | Self::TooLong => "check --format, --delimiter and --eol",
+            Self::Json(flaw) => flaw.remedy(),
             Self::ShortLine { .. } => "pad the line, or check --widths and --width-unit",
             Self::SplitCharacter { .. } => "check --widths, --width-unit and --encoding",
             Self::UnexpectedLineEnd => {
@@ -128,6 +132,7 @@ impl fmt::Display for Flaw {
             Self::NoMatch => "the line does not match the pattern",
             Self::TooManyFields => return write!(f, "more than {MAX_FIELDS} fields"),
             Self::TooLong => return write!(f, "a record of more than {MAX_RECORD_BYTES} bytes"),
+            Self::Json(flaw) => return flaw.fmt(f),
         })
     }
 }

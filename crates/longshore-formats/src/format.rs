@@ -1,6 +1,6 @@
 //! The formats, and what the reader must know of each.
 
-use crate::{Dialect, FixedLayout, LineEnd, RegexLayout, WidthUnit, delimited};
+use crate::{Dialect, FixedLayout, JsonLayout, LineEnd, RegexLayout, WidthUnit, delimited};
 
 /// How bytes form records and fields.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,8 @@ pub enum Format {
     Fixed(FixedLayout),
     /// Lines that a regular expression takes apart.
     Regex(RegexLayout),
+    /// JSON objects, of which certain values are the fields.
+    Json(JsonLayout),
 }
 
 impl Format {
@@ -20,6 +22,7 @@ impl Format {
             Self::Delimited(Dialect { eol, .. })
             | Self::Fixed(FixedLayout { eol, .. })
             | Self::Regex(RegexLayout { eol, .. }) => eol,
+            Self::Json(layout) => layout.eol(),
         }
     }
 
@@ -30,6 +33,7 @@ impl Format {
             Self::Fixed(FixedLayout { null, .. }) | Self::Regex(RegexLayout { null, .. }) => {
                 null.as_deref().unwrap_or_default()
             }
+            Self::Json(_) => b"",
         }
     }
 
@@ -50,12 +54,13 @@ impl Format {
     /// The separators that can be longer than a byte.
     pub(crate) fn long_separators_mut(&mut self) -> impl Iterator<Item = &mut Vec<u8>> {
         let (delimiter, eol) = match self {
-            Self::Delimited(Dialect { delimiter, eol, .. }) => (Some(delimiter), eol),
+            Self::Delimited(Dialect { delimiter, eol, .. }) => (Some(delimiter), Some(eol)),
             Self::Fixed(FixedLayout { eol, .. }) | Self::Regex(RegexLayout { eol, .. }) => {
-                (None, eol)
+                (None, Some(eol))
             }
+            Self::Json(_) => (None, None),
         };
-        delimiter.into_iter().chain(if let LineEnd::Exact(bytes) = eol {
+        delimiter.into_iter().chain(if let Some(LineEnd::Exact(bytes)) = eol {
             Some(bytes)
         } else {
             None

@@ -6,6 +6,7 @@ use crate::buffer::{Buffer, Reader};
 use crate::cutter::Cutter;
 use crate::encoding::Transcoder;
 use crate::fixed::Ruler;
+use crate::json::Framer;
 use crate::{
     Chunk, Decoding, Format, InstructionSet, LineEnd, MAX_RECORD_BYTES, ReadError, WidthUnit,
 };
@@ -22,9 +23,10 @@ pub struct Input {
     transcoder: Option<Transcoder>,
     text: Buffer,
     offset: u64,
-    line: u64,
-    record_limit: usize,
-    instructions: InstructionSet,
+    pub(crate) line: u64,
+    pub(crate) record_limit: usize,
+    pub(crate) instructions: InstructionSet,
+    pub(crate) json: Framer,
 }
 
 impl Input {
@@ -44,6 +46,7 @@ impl Input {
             line: 1,
             record_limit: MAX_RECORD_BYTES,
             instructions: InstructionSet::best(),
+            json: Framer::default(),
         })
     }
 
@@ -156,9 +159,10 @@ impl Input {
         mut recycled: Vec<u8>,
     ) -> Result<Option<Chunk>, ReadError> {
         self.prepare(format)?;
-        let len = match format.fixed_length() {
-            Some((length, unit)) => self.cut_by_length(length, unit, size)?,
-            None => self.cut(format, size)?,
+        let (len, json_records) = match (format, format.fixed_length()) {
+            (Format::Json(layout), _) => Framer::cut(self, format, layout, size)?,
+            (_, Some((length, unit))) => (self.cut_by_length(length, unit, size)?, Vec::new()),
+            (_, None) => (self.cut(format, size)?, Vec::new()),
         };
         if len == 0 {
             return Ok(None);
@@ -168,7 +172,7 @@ impl Input {
             recycled = Vec::new();
         }
         let bytes = self.text.split_off_front(len, recycled);
-        let chunk = self.chunk(bytes);
+        let chunk = Chunk { json_records, ..self.chunk(bytes) };
         if let Some(transcoder) = &mut self.transcoder {
             transcoder.consume(len);
         }
@@ -191,7 +195,7 @@ impl Input {
     /// The chunk for `bytes`, which come next in the text.
     fn chunk(&self, bytes: Vec<u8>) -> Chunk {
         let original = self.transcoder.as_ref().map(|transcoder| transcoder.original(bytes.len()));
-        Chunk { bytes, offset: self.offset, first_line: self.line, original }
+        Chunk { offset: self.offset, first_line: self.line, original, ..Chunk::of(bytes) }
     }
 
     /// Like `cut`, for records without line ends.
@@ -212,7 +216,7 @@ impl Input {
     }
 
     /// The length of the next chunk, which is pending on return.
-    fn cut(&mut self, format: &Format, size: usize) -> Result<usize, ReadError> {
+    pub(crate) fn cut(&mut self, format: &Format, size: usize) -> Result<usize, ReadError> {
         let mut cutter = Cutter::new(format, self.instructions)?;
         let (line, limit) = (self.line, self.record_limit);
         let mut window = size.clamp(1, limit);
@@ -234,7 +238,7 @@ impl Input {
     }
 
     /// The next `len` bytes, or fewer at the end of the input.
-    fn peek(&mut self, len: usize) -> Result<&[u8], ReadError> {
+    pub(crate) fn peek(&mut self, len: usize) -> Result<&[u8], ReadError> {
         match &mut self.transcoder {
             Some(transcoder) => transcoder.fill(&mut self.reader, &mut self.text, len)?,
             None => self.text.fill(&mut self.reader, len)?,
@@ -243,8 +247,14 @@ impl Input {
         Ok(&text[..len.min(text.len())])
     }
 
+    /// All that has been read and not consumed.
+    #[inline]
+    pub(crate) fn pending(&self) -> &[u8] {
+        self.text.pending()
+    }
+
     /// Consumes text that is not records.
-    fn consume(&mut self, mut len: usize, lines: u64) {
+    pub(crate) fn consume(&mut self, mut len: usize, lines: u64) {
         if let Some(transcoder) = &mut self.transcoder {
             len = transcoder.consume(len);
             transcoder.leave_frame();

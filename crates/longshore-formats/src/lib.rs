@@ -36,6 +36,7 @@ mod fixed;
 mod flaw;
 mod format;
 mod input;
+mod json;
 mod line_end;
 mod lines;
 mod parser;
@@ -52,6 +53,11 @@ pub use fixed::{FixedLayout, MAX_FIXED_WIDTH, WidthUnit};
 pub use flaw::Flaw;
 pub use format::Format;
 pub use input::Input;
+pub use json::{
+    JsonDamage, JsonElement, JsonField, JsonFlaw, JsonLayout, JsonMistake, JsonPath, JsonPathError,
+    JsonRendering, JsonValue, MAX_JSON_DEPTH, fold_name, likely_json_roots, looks_like_json,
+    values_outside_root,
+};
 pub use line_end::LineEnd;
 pub use parser::Parser;
 pub use records::{Field, FieldKind, Record, Records};

@@ -1,7 +1,10 @@
 //! Splits chunks into records, in each format's way.
 
 use crate::records::MAX_BATCH_BYTES;
-use crate::{Chunk, DialectError, Flaw, Format, InstructionSet, Records, delimited, fixed, regex};
+use crate::{
+    Chunk, DialectError, Flaw, Format, InstructionSet, JsonPath, Records, delimited, fixed, json,
+    regex,
+};
 
 /// Splits chunks into records. Threads share one, each with its own [`Records`].
 pub struct Parser {
@@ -13,6 +16,7 @@ enum Splitter {
     Delimited(delimited::Splitter),
     Fixed(fixed::Splitter),
     Regex(regex::Splitter),
+    Json(json::Splitter),
 }
 
 impl Parser {
@@ -22,6 +26,7 @@ impl Parser {
             Format::Delimited(dialect) => Splitter::Delimited(delimited::Splitter::new(dialect)?),
             Format::Fixed(layout) => Splitter::Fixed(fixed::Splitter::new(layout)?),
             Format::Regex(layout) => Splitter::Regex(regex::Splitter::new(layout)?),
+            Format::Json(layout) => Splitter::Json(json::Splitter::new(layout)),
         };
         Ok(Parser { splitter, instructions: InstructionSet::best() })
     }
@@ -40,6 +45,14 @@ impl Parser {
         }
     }
 
+    /// Up to 100 of the JSON keys met so far whose values no field takes.
+    pub fn unmatched_keys(&self) -> Vec<JsonPath> {
+        match &self.splitter {
+            Splitter::Json(splitter) => splitter.unmatched_keys(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Replaces `out` with a cache-sized batch of the records from byte `from` of the chunk.
     /// Returns where to go on, which is the chunk's length at its end.
     ///
@@ -52,6 +65,7 @@ impl Parser {
             Splitter::Delimited(splitter) => splitter.split(text, self.instructions, out),
             Splitter::Fixed(splitter) => splitter.split(chunk, from, text, out),
             Splitter::Regex(splitter) => splitter.split(text, out),
+            Splitter::Json(splitter) => splitter.split(chunk, from, text, self.instructions, out),
         };
         if len == MAX_BATCH_BYTES {
             out.flaw_last(Flaw::TooLong);

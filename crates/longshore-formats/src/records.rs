@@ -105,7 +105,7 @@ impl Cell {
     }
 
     #[inline]
-    fn field<'a>(self, text: &'a [u8], scratch: &'a [u8]) -> Field<'a> {
+    pub fn field<'a>(self, text: &'a [u8], scratch: &'a [u8]) -> Field<'a> {
         let source = if self.is_in_scratch() { scratch } else { text };
         Field { bytes: &source[Cell(self.0 & !Self::IN_SCRATCH).span()], kind: self.kind() }
     }
@@ -119,7 +119,7 @@ pub(crate) struct Row {
 
 impl Row {
     #[inline]
-    fn span(&self) -> Range<usize> {
+    pub fn span(&self) -> Range<usize> {
         self.span.start as usize..self.span.end as usize
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Read};
+use std::ops::Range;
 
 use fastrand::Rng;
 use longshore_formats::*;
@@ -237,4 +238,21 @@ pub fn first_text_flaw(fields: &[(Bytes, FieldKind)]) -> Option<Flaw> {
 /// How many random cases to try. `LONGSHORE_TEST_SCALE` multiplies it for a longer search.
 pub fn cases(usual: usize) -> usize {
     usual * std::env::var("LONGSHORE_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}
+
+/// The span of each line without its line end, and where the next starts.
+pub fn split_lines(text: &[u8], eol: &LineEnd) -> Vec<(Range<usize>, usize)> {
+    let (mut lines, mut start) = (Vec::new(), 0);
+    while start < text.len() {
+        let found = (start..text.len()).find_map(|at| Some((at, line_end_len(eol, &text[at..])?)));
+        let (end, len) = found.unwrap_or((text.len(), 0));
+        lines.push((start..end, end + len));
+        start = end + len;
+    }
+    lines
+}
+
+pub fn stray_cr(content: &[u8], eol: &LineEnd) -> Option<Flaw> {
+    let is_stray = *eol == LineEnd::Lf && content.contains(&b'\r');
+    is_stray.then_some(Flaw::StrayCarriageReturn { field: None })
 }

@@ -1,7 +1,11 @@
 //! The crate through its public interface, held to plain parsers and to PostgreSQL.
 
 mod delimited;
+mod encodings;
+mod fixed;
 mod harness;
 mod input;
+mod patterns;
 mod plain_delimited;
 mod settings;
+mod source;
