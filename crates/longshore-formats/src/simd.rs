@@ -27,6 +27,21 @@ pub(crate) fn alternate(bits: u64) -> u64 {
     bits & (EVEN ^ runs_from_odd)
 }
 
+/// How many of the first `most` bytes are ASCII before one is not. Unlike a library's search it is
+/// quick on the short runs within a field.
+#[inline(always)]
+pub(crate) fn ascii_len(bytes: &[u8], most: usize) -> usize {
+    let mut len = 0;
+    while let Some(&word) = bytes[len..].first_chunk() {
+        let beyond = u128::from_le_bytes(word) & u128::from_le_bytes([0x80; 16]);
+        if beyond != 0 || len + 16 >= most {
+            return most.min(len + beyond.trailing_zeros() as usize / 8);
+        }
+        len += 16;
+    }
+    most.min(len + bytes[len..].iter().take_while(|byte| byte.is_ascii()).count())
+}
+
 /// For each byte, the positions of its set bits.
 pub(crate) static SET_BITS: [[u8; 8]; 256] = {
     let mut table = [[0; 8]; 256];

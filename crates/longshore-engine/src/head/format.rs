@@ -202,6 +202,10 @@ pub(crate) fn describe(format: &Format) -> String {
         }
         Format::Fixed(layout) => format!("fixed width, {} fields", layout.fields.len()),
         Format::Regex(layout) => format!("regular expression {}", layout.pattern),
+        Format::Json(layout) => match &layout.root {
+            Some(root) => format!("JSON, records in {root}"),
+            None => "JSON".into(),
+        },
     };
     format!("{what}, line end {line_end}")
 }

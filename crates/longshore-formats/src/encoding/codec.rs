@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use super::Encoding;
 use super::catalog::{self, Definition, Endian, Scheme};
+use crate::simd::ascii_len;
 
 /// What a broken character becomes: a byte that UTF-8 never has.
 pub(super) const BROKEN: u8 = 0xFF;
@@ -112,35 +113,38 @@ impl Codec {
     /// Decodes `source` until `len` bytes of it are used, to the end of a character. `out` needs
     /// room for `MAX_EXPANSION` times the length of `source`, and one character.
     pub fn decode(&self, source: &[u8], len: usize, out: &mut [u8]) -> Point {
-        self.walk(source, Point { source: len, text: usize::MAX }, Some(out))
+        let write = |at: Point, text: &[u8]| out[at.text..][..text.len()].copy_from_slice(text);
+        self.walk(source, Point { source: len, text: usize::MAX }, write)
     }
 
     /// The first character boundary that reaches either coordinate of `goal`, or the source's end.
+    #[inline]
     pub fn measure(&self, source: &[u8], goal: Point) -> Point {
-        self.walk(source, goal, None)
+        self.walk(source, goal, |_, _| {})
     }
 
     #[inline(always)]
-    fn walk(&self, source: &[u8], mut goal: Point, mut out: Option<&mut [u8]>) -> Point {
+    fn walk(&self, source: &[u8], mut goal: Point, mut write: impl FnMut(Point, &[u8])) -> Point {
         goal.source = goal.source.min(source.len());
         let (scheme, mut at) = (self.definition.scheme, Point::default());
         while at.is_before(goal) {
             let rest = &source[at.source..];
-            if scheme == Scheme::Utf8 || rest[0].is_ascii() && !matches!(scheme, Scheme::Utf16(_)) {
-                let most = (goal.source - at.source).min(goal.text - at.text);
-                let len = unchanged_len(scheme, &rest[..most]);
-                if let Some(out) = &mut out {
-                    out[at.text..][..len].copy_from_slice(&rest[..len]);
-                }
-                at = at + Point { source: len, text: len };
-                if len > 0 {
+            let most = (goal.source - at.source).min(goal.text - at.text);
+            if let Scheme::Utf16(endian) = scheme {
+                if let Some(ascii) =
+                    rest[..most].first_chunk().and_then(|units| utf16_ascii(endian, units))
+                {
+                    write(at, &ascii);
+                    at = at + Point { source: 2 * ascii.len(), text: ascii.len() };
                     continue;
                 }
+            } else if let len @ 1.. = unchanged_len(scheme, rest, most) {
+                write(at, &rest[..len]);
+                at = at + Point { source: len, text: len };
+                continue;
             }
             let (step, bytes) = self.step(rest);
-            if let Some(out) = &mut out {
-                out[at.text..][..MAX_CHARACTER].copy_from_slice(&bytes);
-            }
+            write(at, &bytes);
             at = at + step;
         }
         at
@@ -212,20 +216,40 @@ impl Codec {
     }
 }
 
-/// How many bytes at the start of `source` are their own text.
+/// How many of the first `most` bytes are their own text.
 #[inline(always)]
-fn unchanged_len(scheme: Scheme, source: &[u8]) -> usize {
-    if scheme == Scheme::Utf8 {
-        simdutf8::compat::from_utf8(source).map_or_else(|error| error.valid_up_to(), str::len)
-    } else {
-        encoding_rs::Encoding::ascii_valid_up_to(source)
+fn unchanged_len(scheme: Scheme, source: &[u8], most: usize) -> usize {
+    match scheme {
+        Scheme::Utf8 => {
+            simdutf8::compat::from_utf8(&source[..most]).map_or_else(|e| e.valid_up_to(), str::len)
+        }
+        _ if source[0].is_ascii() => ascii_len(source, most),
+        _ => 0,
     }
 }
 
 #[inline(always)]
+fn utf16_unit(endian: Option<Endian>, bytes: [u8; 2]) -> u16 {
+    if endian == Some(Endian::Little) {
+        u16::from_le_bytes(bytes)
+    } else {
+        u16::from_be_bytes(bytes)
+    }
+}
+
+/// Eight code units as text, if all are ASCII.
+#[inline(always)]
+fn utf16_ascii(endian: Option<Endian>, bytes: &[u8; 16]) -> Option<[u8; 8]> {
+    let units: [u16; 8] =
+        std::array::from_fn(|i| utf16_unit(endian, [bytes[2 * i], bytes[2 * i + 1]]));
+    (units.iter().fold(0, |all, unit| all | unit) < 0x80).then(|| units.map(|unit| unit as u8))
+}
+
+#[inline(always)]
 fn utf16_character(endian: Option<Endian>, source: &[u8]) -> (usize, Option<char>) {
-    let read = if endian == Some(Endian::Little) { u16::from_le_bytes } else { u16::from_be_bytes };
-    match char::decode_utf16(source.as_chunks().0.iter().map(|&unit| read(unit))).next() {
+    match char::decode_utf16(source.as_chunks().0.iter().map(|&unit| utf16_unit(endian, unit)))
+        .next()
+    {
         Some(Ok(character)) => (2 * character.len_utf16(), Some(character)),
         _ => (source.len().min(2), None),
     }

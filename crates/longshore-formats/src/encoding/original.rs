@@ -33,6 +33,10 @@ impl<'a> Cursor<'a> {
         Cursor { codec, source, points, at: Point::default() }
     }
 
+    pub fn position(&self) -> Point {
+        self.at
+    }
+
     /// Moves to this position of the text, or on to the end of the character there.
     pub fn seek_text(&mut self, text: usize) -> Point {
         self.seek(Point { source: usize::MAX, text })
@@ -45,7 +49,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves to the first character boundary that reaches either coordinate of `goal`.
-    #[inline]
+    #[inline(always)]
     pub fn seek(&mut self, goal: Point) -> Point {
         if self.points.first().is_some_and(|point| point.is_within(goal)) {
             let passed = self.points.partition_point(|point| point.is_within(goal));

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use crate::WidthUnit;
 use crate::encoding::{Cursor, Point};
+use crate::simd::ascii_len;
 
 /// How a measurement ended.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,16 +58,14 @@ impl<'a> Ruler<'a> {
         self.text[self.at..end].is_ascii()
             && match &self.unit {
                 Unit::SourceByte(cursor) => {
-                    let mut cursor = cursor.clone();
-                    let start = cursor.seek_text(self.at).source;
-                    cursor.seek_text(end).source - start == end - self.at
+                    cursor.clone().seek_text(end).source - cursor.position().source == end - self.at
                 }
                 _ => true,
             }
     }
 
     /// Moves on by `units`, but not past `limit`. Returns the new position.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self, units: usize, limit: usize) -> (usize, Fit) {
         let text = &self.text[..limit];
         let (at, fit) = match &mut self.unit {
@@ -80,7 +79,7 @@ impl<'a> Ruler<'a> {
                 (at, if is_split { Fit::Split } else { Fit::Exact })
             }
             Unit::SourceByte(cursor) => {
-                let goal = cursor.seek_text(self.at).source - self.overshoot + units;
+                let goal = cursor.position().source - self.overshoot + units;
                 let reached = cursor.seek(Point { source: goal, text: limit });
                 self.overshoot = reached.source.saturating_sub(goal);
                 let fit = match reached.source.cmp(&goal) {
@@ -111,13 +110,15 @@ impl<'a> Ruler<'a> {
     }
 }
 
+#[inline]
 fn skip_characters(text: &[u8], mut at: usize, mut count: usize) -> (usize, Fit) {
-    if text.get(at..at + count).is_some_and(<[u8]>::is_ascii) {
-        return (at + count, Fit::Exact);
-    }
     while count > 0 && at < text.len() {
-        at += character_len(&text[at..]);
-        count -= 1;
+        if text[at].is_ascii() {
+            let len = ascii_len(&text[at..], count);
+            (at, count) = (at + len, count - len);
+        } else {
+            (at, count) = (at + character_len(&text[at..]), count - 1);
+        }
     }
     (at, if count == 0 { Fit::Exact } else { Fit::Short })
 }

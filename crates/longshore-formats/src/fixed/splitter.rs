@@ -127,15 +127,20 @@ fn unended_line(content: &[u8]) -> Line<'_> {
 /// `span` less the spaces at its ends, found without a branch on the value's length.
 #[inline(always)]
 fn without_padding(text: &[u8], span: Range<usize>) -> Range<usize> {
-    let (mut start, mut end, mut at) = (span.end, span.start, span.start);
-    while at < span.end {
-        let filled =
-            !Baseline.equal(Baseline.load_at(text, at).0, b' ') & first_bits(span.end - at);
-        if filled != 0 {
-            start = start.min(at + filled.trailing_zeros() as usize);
-            end = at + BLOCK - filled.leading_zeros() as usize;
-        }
-        at += BLOCK;
+    let filled =
+        |at: usize| !Baseline.equal(Baseline.load_at(text, at).0, b' ') & first_bits(span.end - at);
+    let (mut first, mut bits) = (span.start, filled(span.start));
+    while first + BLOCK < span.end && bits == 0 {
+        first += BLOCK;
+        bits = filled(first);
     }
-    start.min(end)..end
+    let start = span.end.min(first + bits.trailing_zeros() as usize);
+    let mut last = first;
+    for at in (first + BLOCK..span.end).step_by(BLOCK).rev() {
+        if let later @ 1.. = filled(at) {
+            (last, bits) = (at, later);
+            break;
+        }
+    }
+    start..start.max(last + BLOCK - bits.leading_zeros() as usize)
 }
