@@ -18,6 +18,9 @@ pub enum Error {
     /// A source cannot be read as a whole, as opposed to a bad row in it.
     #[error("{}", in_source(.name, .problem))]
     Source { name: String, problem: String },
+    /// An export's or a copy's files cannot be written as asked.
+    #[error("{0}")]
+    Output(String),
     #[error("{}", over_the_limit(.reject, *.limit))]
     TooManyRejects { reject: Box<Reject>, limit: u64 },
     #[error("cannot save the rejected rows: {0}")]

@@ -13,7 +13,9 @@
 
 mod control;
 mod convert;
+pub mod copy;
 mod error;
+pub mod export;
 mod feed;
 mod head;
 pub mod job;
@@ -24,6 +26,7 @@ mod plan;
 mod rejects;
 mod report;
 mod stream;
+pub mod survey;
 
 pub use control::{Control, Event, Progress};
 pub use error::Error;

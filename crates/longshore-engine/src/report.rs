@@ -1,12 +1,14 @@
 //! What a job did.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use serde::{Serialize, Serializer};
 
 use crate::job::Method;
 use crate::rejects::Reject;
-use crate::{Error, Plan};
+use crate::{Control, Error, Plan};
 
 /// How a job ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -31,7 +33,10 @@ pub struct Report {
     pub status: Status,
     pub dry_run: bool,
     pub table: Option<String>,
+    /// Files loaded, written or copied.
     pub files: usize,
+    /// Files that a copy left alone.
+    pub files_skipped: usize,
     /// Records, not counting headers.
     pub rows_read: u64,
     pub rows_inserted: u64,
@@ -43,13 +48,15 @@ pub struct Report {
     pub rows_exported: u64,
     /// Rows sent minus rows that the server counted, where triggers or rules make them differ.
     pub rows_diverted: i64,
-    /// Source bytes read, as stored.
+    /// Bytes read by a load or written by an export, as stored.
     pub bytes: u64,
     pub runtime_ms: u64,
     pub method: Option<Method>,
     pub streams: usize,
     /// Why the load ran on one stream, if it did.
     pub one_stream_reason: Option<String>,
+    /// What an export wrote.
+    pub output_files: Vec<PathBuf>,
     pub rejects_files: Vec<PathBuf>,
     /// The first few rejects.
     #[serde(skip)]
@@ -64,6 +71,20 @@ impl Report {
     /// The report of a job that failed before it began.
     pub fn failed(error: Error) -> Report {
         Report { status: error.status(), error: Some(error), ..Report::default() }
+    }
+
+    /// Runs a job that fills in its counts, and adds its outcome, notes and time.
+    pub(crate) fn of(
+        control: &Control,
+        job: impl FnOnce(&mut Report) -> Result<(), Error>,
+    ) -> Report {
+        let (started, mut report) = (Instant::now(), Report::default());
+        report.error = job(&mut report).err();
+        report.status = report.error.as_ref().map_or(Status::Ok, Error::status);
+        report.bytes = control.progress.bytes.load(Ordering::Relaxed);
+        report.notes = control.take_notes();
+        report.runtime_ms = started.elapsed().as_millis() as u64;
+        report
     }
 
     pub(crate) fn follow(&mut self, plan: &Plan) {

@@ -44,6 +44,7 @@ mod records;
 mod regex;
 mod separator;
 mod simd;
+pub mod write;
 
 pub use chunk::{Chunk, Locator};
 pub use delimited::{Dialect, Style};

@@ -4,7 +4,9 @@ pub mod catalog;
 pub mod commit;
 mod config;
 mod connection;
+pub mod define;
 mod error;
+pub mod read;
 pub mod write;
 
 pub use config::{Config, without_password};

@@ -12,10 +12,12 @@ mod fingerprint;
 mod marker;
 mod output;
 mod paths;
+pub mod publish;
 mod selection;
 mod source;
 mod stamp;
 mod stored;
+pub mod transfer;
 mod walk;
 mod wildcard;
 

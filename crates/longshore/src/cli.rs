@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
-use longshore_engine::job::Job;
 use longshore_engine::{Error, Report, without_password};
 
-use crate::exit;
 use crate::output::{ReportFile, say};
+use crate::{copy, exit, export, inspect, load};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -17,15 +16,6 @@ Exit codes:
   1  failed, and nothing changed
   2  wrong usage
   3  needs your attention; the message says what to run";
-
-const LOAD_EXAMPLES: &str = "\
-Examples:
-  longshore load orders.csv --table orders --db postgresql://etl@db/shop
-  longshore load 'inbox/*.csv.gz' --table orders --reject-limit 100 --rejects bad.csv
-  longshore load feed.dat --table items --delimiter '~|~' --columns id,-,name --no-header
-  longshore load export.csv --table sales --date-format DD/MM/YYYY --decimal-comma
-  psql -c 'COPY t TO STDOUT' old | longshore load - --table t --format text
-  longshore load orders.csv --table orders --dry-run";
 
 /// Loads files into PostgreSQL: parallel, all-or-nothing and tolerant of bad rows at once.
 #[derive(Parser)]
@@ -38,17 +28,24 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Load files into a table
-    #[command(after_help = format!("{LOAD_EXAMPLES}\n\n{EXIT_CODES}"), args_override_self = true)]
-    Load(Box<LoadCommand>),
+    #[command(after_help = help(load::EXAMPLES), args_override_self = true)]
+    Load(Box<load::LoadCommand>),
+
+    /// Write a table or a query's rows to files
+    #[command(after_help = help(export::EXAMPLES), args_override_self = true)]
+    Export(Box<export::ExportCommand>),
+
+    /// Copy a file or a tree, bytes unchanged
+    #[command(after_help = help(copy::EXAMPLES), args_override_self = true)]
+    Copy(Box<copy::CopyCommand>),
+
+    /// Show a file's dialect, first rows and proposed column types; needs no database
+    #[command(after_help = inspect::EXAMPLES, args_override_self = true)]
+    Inspect(Box<inspect::InspectCommand>),
 }
 
-#[derive(Args)]
-pub struct LoadCommand {
-    #[command(flatten)]
-    pub job: Job,
-
-    #[command(flatten, next_help_heading = "Output")]
-    pub output: OutputOptions,
+fn help(examples: &str) -> String {
+    format!("{examples}\n\n{EXIT_CODES}")
 }
 
 #[derive(Args)]

@@ -1,64 +1,50 @@
-//! `longshore load`: running a job for a person or a scheduler.
+//! `longshore load`.
 
-use std::io::{self, Write};
-use std::path::Path;
-use std::process::ExitCode;
+use clap::Args;
+use longshore_engine::job::Job;
+use longshore_engine::{Control, Report};
 
-use longshore_engine::{Control, Event, Status};
+use crate::cli::OutputOptions;
+use crate::summary;
+use crate::task::Task;
 
-use crate::cli::LoadCommand;
-use crate::output::{ReportFile, say};
-use crate::progress::Display;
-use crate::{exit, summary};
+pub const EXAMPLES: &str = "\
+Examples:
+  longshore load orders.csv --table orders --db postgresql://etl@db/shop
+  longshore load 'inbox/*.csv.gz' --table orders --reject-limit 100 --rejects bad.csv
+  longshore load feed.dat --table items --delimiter '~|~' --columns id,-,name --no-header
+  longshore load export.csv --table sales --date-format DD/MM/YYYY --decimal-comma
+  psql -c 'COPY t TO STDOUT' old | longshore load - --table t --format text
+  longshore load orders.csv --table orders --dry-run";
 
-pub fn run(command: &LoadCommand) -> ExitCode {
-    let LoadCommand { job, output } = command;
-    let cannot_report = |path: &Path, error: io::Error| {
-        format!("cannot write the report to {}: {error}", path.display())
-    };
-    let report_file =
-        match output.report.as_deref().map(|path| (path, ReportFile::open(path, &job.sources))) {
-            Some((path, Err(error))) => {
-                say(format!("error: {}\nNothing was changed.", cannot_report(path, error)));
-                return exit::code(Status::Failed);
-            }
-            Some((path, Ok(file))) => Some((path, file)),
-            None => None,
-        };
+#[derive(Args)]
+pub struct LoadCommand {
+    #[command(flatten)]
+    pub job: Job,
 
-    let display = Display::new(output.quiet);
-    let (notes, shows_plan) = (display.clone(), job.run.dry_run);
-    let stdout_is_free = output.report.as_deref() != Some(Path::new("-"));
-    let control = Control::new(exit::stop_on_signals(), move |event| match event {
-        Event::Planned(plan) if shows_plan && stdout_is_free => {
-            drop(writeln!(io::stdout(), "{plan}"))
-        }
-        Event::Planned(plan) if shows_plan => say(plan),
-        Event::Planned(_) => {}
-        Event::Note(note) => notes.note(note),
-    });
-    let mut job = job.clone();
-    job.files.own_files.extend(output.report.clone());
-    let report = display.during(&control.progress, || longshore_engine::load(&job, &control));
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: OutputOptions,
+}
 
-    match &report.error {
-        Some(error) => say(summary::failure(&report, error)),
-        None if output.quiet => {}
-        None => say(summary::success(&report)),
+impl Task for LoadCommand {
+    fn inputs(&self) -> &[String] {
+        &self.job.sources
     }
-    if let Some((path, file)) = report_file
-        && let Err(error) = file.write(&report)
-    {
-        say(format!("error: {}", cannot_report(path, error)));
-        if report.status == Status::Ok && !report.dry_run {
-            say("The rows are loaded and committed; do not run the command again.");
-            return exit::code(Status::NeedsAttention);
-        }
-        return exit::code(if report.status == Status::Ok {
-            Status::Failed
-        } else {
-            report.status
-        });
+
+    fn shows_plan(&self) -> bool {
+        self.job.run.dry_run
     }
-    exit::code(report.status)
+
+    fn run(&self, control: &Control) -> Report {
+        let mut job = self.job.clone();
+        job.files.own_files.extend(self.output.report.clone());
+        longshore_engine::load(&job, control)
+    }
+
+    fn summary(&self, report: &Report) -> String {
+        match &report.error {
+            Some(error) => summary::failure(report, error),
+            None => summary::success(report),
+        }
+    }
 }

@@ -5,7 +5,7 @@
 
 mod dialect;
 mod fields;
-mod syntax;
+pub(crate) mod syntax;
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};

@@ -121,13 +121,13 @@ fn pair(written: &str, between: char) -> Option<(u32, u32)> {
     Some((first.trim().parse().ok()?, second.trim().parse().ok()?))
 }
 
-pub(super) fn batch_size(written: &str) -> Result<usize, &'static str> {
+pub(crate) fn batch_size(written: &str) -> Result<usize, &'static str> {
     let size = parse_size::parse_size(written).ok().filter(|size| (1..=64 << 20).contains(size));
     size.map(|size| size as usize).ok_or("give a size from 1 byte to 64MiB, such as 512KiB")
 }
 
 /// A span such as `90s` or `1d 2h`; a bare number is seconds.
-pub(super) fn duration(written: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(written: &str) -> Result<Duration, &'static str> {
     if let Ok(seconds) = written.parse::<u32>() {
         return Ok(Duration::from_secs(u64::from(seconds)));
     }
@@ -138,7 +138,7 @@ pub(super) fn duration(written: &str) -> Result<Duration, &'static str> {
 }
 
 /// An instant, a local date and time, or an age.
-pub(super) fn moment(written: &str) -> Result<SystemTime, &'static str> {
+pub(crate) fn moment(written: &str) -> Result<SystemTime, &'static str> {
     let local = || TimeZone::system().to_timestamp(written.parse::<DateTime>()?);
     // A bare number could be a year, a date or seconds.
     let has_unit = written.ends_with(char::is_alphabetic);

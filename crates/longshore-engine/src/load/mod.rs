@@ -8,7 +8,7 @@ mod resume;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use longshore_postgres::catalog::TableName;
 use longshore_postgres::commit::Journal;
@@ -20,20 +20,13 @@ use longshore_values::Spelling;
 use crate::head::FormatOptions;
 use crate::job::Job;
 use crate::rejects::{Destination, Rejects};
-use crate::{Control, Error, Report, Status, mapping};
+use crate::{Control, Error, Report, mapping};
 use attempt::Attempt;
 use resume::Resume;
 
 /// Runs a load. Unless the report's status says otherwise, it changed all or nothing.
 pub fn load(job: &Job, control: &Control) -> Report {
-    let started = Instant::now();
-    let mut report = Report { dry_run: job.run.dry_run, ..Report::default() };
-    report.error = run(job, control, &mut report).err();
-    report.status = report.error.as_ref().map_or(Status::Ok, Error::status);
-    report.bytes = control.progress.bytes.load(Ordering::Relaxed);
-    report.notes = control.take_notes();
-    report.runtime_ms = started.elapsed().as_millis() as u64;
-    report
+    Report { dry_run: job.run.dry_run, ..Report::of(control, |report| run(job, control, report)) }
 }
 
 /// What stays the same when a load starts again on one stream.

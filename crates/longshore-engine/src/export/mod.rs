@@ -1,0 +1,1 @@
+//! Exporting a table or a query to files.

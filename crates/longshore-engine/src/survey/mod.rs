@@ -1,0 +1,1 @@
+//! Learning a source's columns and their types, without a table.

@@ -1,0 +1,1 @@
+//! Reading rows from the server, on several streams that share a snapshot.

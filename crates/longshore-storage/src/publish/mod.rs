@@ -1,0 +1,1 @@
+//! Writing files that appear under their names only when complete.

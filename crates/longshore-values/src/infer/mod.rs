@@ -1,0 +1,1 @@
+//! Choosing a type that holds every value of a column unchanged.

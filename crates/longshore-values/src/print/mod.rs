@@ -1,0 +1,1 @@
+//! Printing the server's values as text.
