@@ -9,7 +9,7 @@ mod error;
 pub mod read;
 pub mod write;
 
-pub use config::{Config, without_password};
+pub use config::{Config, connection_keywords, try_without_password, without_password};
 pub use connection::{
     Connection, Opener, Outcome, Reply, Row, Stop, quote_identifier, quote_literal,
 };

@@ -2,7 +2,7 @@
 
 /// The identifiers in `sql`, as the server would fold them, except the names of called functions.
 /// Key words are among them, which is harmless: a word matters only if a field has its name.
-pub(super) fn words(sql: &str) -> Vec<String> {
+pub fn words(sql: &str) -> Vec<String> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
     let mut words = Vec::new();
     let mut rest = sql;

@@ -1,6 +1,6 @@
 //! Everything that a field can be matched to, and how its value is treated.
 
-mod expression;
+pub(crate) mod expression;
 mod names;
 
 use std::sync::Arc;

@@ -72,9 +72,14 @@ const UNSUPPORTED: &[&str] = &[
     "sslkeylogfile",
 ];
 
+/// The names of libpq's connection settings.
+pub fn connection_keywords() -> impl Iterator<Item = &'static str> {
+    KEYWORDS.iter().map(|(keyword, _)| *keyword)
+}
+
 /// The keyword of this name, if libpq has one.
 pub fn known(name: &str) -> Option<&'static str> {
-    KEYWORDS.iter().map(|(keyword, _)| *keyword).find(|keyword| *keyword == name)
+    connection_keywords().find(|keyword| *keyword == name)
 }
 
 /// Whether the keyword's value must never be shown.

@@ -15,7 +15,8 @@ use std::{env, fmt};
 
 pub(crate) use hosts::{Host, Role, Tcp};
 pub(crate) use security::{AuthPolicy, Binding, SslMode, Tls};
-pub use string::without_password;
+pub use keywords::connection_keywords;
+pub use string::{try_without_password, without_password};
 
 use crate::error::Error;
 

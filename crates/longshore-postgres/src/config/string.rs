@@ -19,7 +19,12 @@ pub struct Parsed {
 ///
 /// A string that does not parse is withheld whole, since its password cannot be told apart.
 pub fn without_password(db: &str) -> String {
-    parse(db).map_or_else(|_| "(invalid connection string)".into(), |parsed| parsed.public)
+    try_without_password(db).unwrap_or_else(|_| "(invalid connection string)".into())
+}
+
+/// The same connection string minus any password, or why it does not parse.
+pub fn try_without_password(db: &str) -> Result<String, String> {
+    parse(db).map(|parsed| parsed.public)
 }
 
 pub fn parse(db: &str) -> Result<Parsed, String> {
