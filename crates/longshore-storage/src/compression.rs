@@ -34,7 +34,8 @@ impl fmt::Display for Compression {
 }
 
 impl Compression {
-    pub(crate) fn from_name(path: &Path) -> Option<Compression> {
+    /// The compression that a file's name ends in.
+    pub fn from_name(path: &Path) -> Option<Compression> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "gz" | "gzip" => Some(Compression::Gzip),
             "zst" | "zstd" => Some(Compression::Zstd),

@@ -49,6 +49,10 @@ pub enum Error {
     #[error("cannot {action} {name}, as it is not an ordinary file")]
     NotAFile { action: &'static str, name: String },
 
+    /// An export would replace a file unasked.
+    #[error("{name} already exists; pass --overwrite to replace the earlier export")]
+    Exists { name: String },
+
     /// Another job is writing to the same output file.
     #[error("{name} is already being written by a running job; give this one another path")]
     InUse { name: String },
