@@ -7,6 +7,7 @@ mod connection;
 pub mod define;
 mod error;
 pub mod read;
+pub mod reload;
 pub mod write;
 
 pub use config::{Config, connection_keywords, try_without_password, without_password};

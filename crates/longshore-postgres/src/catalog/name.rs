@@ -68,6 +68,12 @@ impl TableName {
         Ok(select(connection, &sql)?.first().map(|row| row.text(0).to_owned()))
     }
 
+    /// The name without its schema, as SQL reads it.
+    pub fn bare(&self) -> String {
+        let last = self.parts.last().expect("a name has a part");
+        if last.quoted { last.text.clone() } else { last.text.to_ascii_lowercase() }
+    }
+
     fn written(&self, unquoted: fn(&str) -> String) -> String {
         let write = |part: &Part| match part.quoted {
             true => quote_identifier(&part.text),

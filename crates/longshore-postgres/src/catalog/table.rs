@@ -47,6 +47,7 @@ pub struct Traits {
     pub row_triggers: bool,
     /// Statement and AFTER triggers, which see where a statement ends.
     pub statement_triggers: bool,
+    pub truncate_triggers: bool,
     pub rules: bool,
     pub row_security: bool,
     pub temporary: bool,
@@ -174,7 +175,7 @@ impl Table {
     }
 
     fn read_hooks(&mut self, connection: &mut Connection) -> Result<(), Error> {
-        // In tgtype, 1 is ROW, 2 BEFORE, 4 INSERT and 64 INSTEAD OF.
+        // In tgtype, 1 is ROW, 2 BEFORE, 4 INSERT, 32 TRUNCATE and 64 INSTEAD OF.
         let family = list(&self.family);
         let row = select_one(
             connection,
@@ -182,7 +183,8 @@ impl Table {
                 "SELECT bool_or(tgtype & 1 = 1 AND tgtype & 66 > 0), bool_or(tgtype & 1 = 0 OR tgtype & 66 = 0),
                         EXISTS (SELECT FROM pg_rewrite
                                 WHERE ev_class IN ({family}) AND ev_type = '3' AND ev_enabled <> 'D'),
-                        EXISTS (SELECT FROM pg_class WHERE oid IN ({family}) AND relkind = 'f')
+                        EXISTS (SELECT FROM pg_class WHERE oid IN ({family}) AND relkind = 'f'),
+                        EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN ({family}) AND tgtype & 32 > 0)
                  FROM pg_trigger
                  WHERE tgrelid IN ({family}) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 4 = 4"
             ),
@@ -191,6 +193,7 @@ impl Table {
         self.traits.statement_triggers = row.flag(1);
         self.traits.rules = row.flag(2);
         self.traits.foreign = row.flag(3);
+        self.traits.truncate_triggers = row.flag(4);
 
         if self.kind == TableKind::View {
             // A view that its own trigger or rule writes takes a value for every column.

@@ -14,8 +14,8 @@ use std::time::Duration;
 use std::{env, fmt};
 
 pub(crate) use hosts::{Host, Role, Tcp};
-pub(crate) use security::{AuthPolicy, Binding, SslMode, Tls};
 pub use keywords::connection_keywords;
+pub(crate) use security::{AuthPolicy, Binding, SslMode, Tls};
 pub use string::{try_without_password, without_password};
 
 use crate::error::Error;

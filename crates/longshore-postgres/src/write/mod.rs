@@ -9,7 +9,7 @@ mod writer;
 
 pub use error_table::{ErrorRow, ErrorTable};
 pub use orphans::find_orphans;
-pub use refusal::ServerRefusal;
+pub use refusal::{ServerRefusal, blames_a_row};
 pub use rows::{RowFormat, Rows};
 pub use statement::{Assignment, Route, SourceField, Statement};
 pub use writer::{Verdict, Writer};

@@ -45,7 +45,8 @@ impl ServerRefusal {
     }
 }
 
-fn blames_a_row(error: &ServerError, reading_a_value: bool) -> bool {
+/// Whether the error is the fault of some row, and not of the job.
+pub fn blames_a_row(error: &ServerError, reading_a_value: bool) -> bool {
     match (error.code.get(..2).unwrap_or(""), error.code.as_str()) {
         // A sequence at its end, and a stream that the server cannot follow.
         (_, "2200H" | "22P04") => false,

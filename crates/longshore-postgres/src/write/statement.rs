@@ -77,8 +77,8 @@ impl Statement {
                 .map(|field| format!("{} {}", quote_identifier(&field.name), field.ty.sql)),
         );
         let copy = |into: &str| {
-            let options = if format == RowFormat::Binary { " (FORMAT binary)" } else { "" };
-            format!("COPY {into} ({names}) FROM STDIN{options}")
+            let format = if format == RowFormat::Binary { "binary" } else { "text" };
+            format!("COPY {into} ({names}) FROM STDIN (FORMAT {format})")
         };
         let mut relation = table.name.clone();
         let script = match route {

@@ -30,6 +30,7 @@ pub enum Verdict {
 pub struct Writer<'a> {
     connection: &'a mut Connection,
     keeps_progress: bool,
+    freezes: bool,
     open: Option<Arc<Statement>>,
     /// Rows that the prepared INSERT now takes.
     prepared_rows: usize,
@@ -45,10 +46,18 @@ impl<'a> Writer<'a> {
         Ok(Writer {
             connection,
             keeps_progress,
+            freezes: false,
             open: None,
             prepared_rows: 0,
             awaited: VecDeque::new(),
         })
+    }
+
+    /// Makes plain COPYs into the empty table write frozen rows, until progress is kept. The
+    /// server allows that only in the very subtransaction that truncated the table.
+    pub fn freeze(&mut self, empty_table: &str) -> Result<(), Error> {
+        self.freezes = true;
+        self.connection.execute(&format!("TRUNCATE ONLY {empty_table}")).map(drop)
     }
 
     /// Whether rows for `statement` would join the one being sent.
@@ -64,6 +73,9 @@ impl<'a> Writer<'a> {
             self.connection.send_simple(&match (keeps_rows, self.keeps_progress) {
                 (false, _) => format!("{script}; {ROLLBACK}"),
                 (true, true) => format!("{script}; {RELEASE}; {SAVEPOINT}"),
+                (true, false) if self.freezes => {
+                    format!("{}, FREEZE)", &script[..script.len() - 1])
+                }
                 (true, false) => script.clone(),
             })?;
             if statement.format == RowFormat::Binary {
