@@ -42,6 +42,10 @@ pub enum Error {
     /// Found in mid-load; the engine rolls back and starts again on one stream.
     #[error("the load needs one stream: {0}")]
     NeedsOneStream(OneStream),
+    /// An index could not be built after the rows. The engine starts again with the indexes in
+    /// place, which shows the row to blame.
+    #[error("{0}")]
+    NeedsIndexes(postgres::Error),
 }
 
 impl Error {

@@ -36,8 +36,6 @@ pub(crate) struct Summary {
     pub skipped: u64,
     /// One for each source, if they were asked for.
     pub fingerprints: Vec<Fingerprint>,
-    /// Each kind of source that was met, up to a few.
-    pub layouts: Vec<Arc<Layout>>,
 }
 
 pub(crate) struct Feed {
@@ -64,8 +62,13 @@ impl Feed {
             });
         }
         let summary = Arc::new(OnceLock::new());
-        let cutter =
-            Cutter { ordered, work, buffers: chunk_buffers.clone(), summary: Summary::default() };
+        let cutter = Cutter {
+            ordered,
+            work,
+            buffers: chunk_buffers.clone(),
+            layouts: Vec::new(),
+            summary: Summary::default(),
+        };
         let finished = summary.clone();
         std::thread::spawn(move || cutter.run(reading, &finished));
         Feed { batches, summary, chunk_buffers, row_buffers }
@@ -101,6 +104,8 @@ struct Cutter {
     ordered: Sender<Receiver<Converted>>,
     work: Sender<(Piece, Sender<Converted>)>,
     buffers: Pool,
+    /// The last few kinds of source.
+    layouts: Vec<Arc<Layout>>,
     summary: Summary,
 }
 
@@ -123,11 +128,11 @@ impl Cutter {
 
     fn cut(&mut self, reading: &mut Reading, place: usize, source: &Source) -> Result<(), Error> {
         let job = reading.starter.job.clone();
-        let Started { mut input, head, skipped, fingerprint } = match reading.first.take() {
+        let Started { mut rest, head, skipped, fingerprint } = match reading.first.take() {
             Some(started) => started,
             None => reading.starter.start(source)?,
         };
-        let layouts = &mut self.summary.layouts;
+        let layouts = &mut self.layouts;
         let layout = match layouts.iter().find(|layout| layout.head == head) {
             Some(known) => known.clone(),
             None => {
@@ -144,7 +149,7 @@ impl Cutter {
 
         let source_name: Arc<str> = source.name().into();
         let mut is_first = true;
-        while let Some(chunk) = input
+        while let Some(chunk) = rest
             .next_chunk(&layout.head.format, job.batch_size(), self.buffers.take())
             .map_err(|error| Error::in_source(source.name(), error))?
         {

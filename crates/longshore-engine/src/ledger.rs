@@ -1,6 +1,6 @@
 //! Accounting for every record, in source order whatever order the streams finish in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -11,6 +11,8 @@ use crate::control::Progress;
 use crate::convert::Batch;
 use crate::head::Head;
 use crate::rejects::{Reject, Rejects};
+
+const MOST_UNMATCHED_KEYS: usize = 100;
 
 /// Where a stream reports what became of each batch.
 pub(crate) trait Account: Sync {
@@ -24,13 +26,15 @@ pub(crate) trait Account: Sync {
     fn settle(&self, batch: &mut Batch, refused: Vec<(usize, ServerRefusal)>) -> Result<(), Error>;
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Totals {
     pub pieces: u64,
     pub read: u64,
     pub sent: u64,
     pub skipped: u64,
     pub rejected: u64,
+    /// Some of the JSON keys that no column takes.
+    pub unmatched_keys: BTreeSet<String>,
 }
 
 pub(crate) struct Ledger<'a> {
@@ -99,6 +103,10 @@ impl Account for Ledger<'_> {
             rejects: std::mem::take(&mut batch.rejects),
         };
         let books = &mut *self.books.lock().expect("no stream panicked");
+        if books.totals.unmatched_keys.len() < MOST_UNMATCHED_KEYS {
+            let keys = batch.piece.layout.unmatched_keys();
+            books.totals.unmatched_keys.extend(keys.iter().map(ToString::to_string));
+        }
         books.early.insert(batch.piece.number, settled);
         while books.one_too_many.is_none()
             && let Some(settled) = books.early.remove(&books.totals.pieces)

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::job::{Job, Method, RejectLimit};
 
 /// Below this size, more connections and the journal cost more than they save.
-pub(crate) const SMALL_LOAD: u64 = 4 << 20;
+const SMALL_LOAD: u64 = 4 << 20;
 
 /// A guess at what compressed files expand to, only for telling small loads from large.
 const EXPANSION: u64 = 4;
@@ -45,6 +45,14 @@ pub enum OneStream {
     Requested,
     #[error("the load is small")]
     Small,
+    #[error("the table is new")]
+    NewTable,
+    #[error("the table gains columns")]
+    NewColumns,
+    #[error("the table is emptied first")]
+    Emptied,
+    #[error("SQL runs before or after the rows")]
+    UserSql,
     #[error("the table has triggers")]
     Triggers,
     #[error("the table has rules")]
@@ -82,6 +90,8 @@ pub(crate) struct Situation<'a> {
     pub server_version: String,
     pub sources: &'a [Source],
     pub journal_is_usable: bool,
+    /// What the table actions, or an earlier attempt, showed.
+    pub narrowed: Option<OneStream>,
     /// Whether the server computes some column from the fields.
     pub computes: bool,
 }
@@ -123,8 +133,13 @@ impl Plan {
     }
 }
 
+/// Whether the sources are worth work that takes a fixed time.
+pub(crate) fn is_large(sources: &[Source]) -> bool {
+    expected_size(sources).is_none_or(|size| size >= SMALL_LOAD)
+}
+
 /// Roughly how many bytes the sources hold, unless one is a pipe.
-pub(crate) fn expected_size(sources: &[Source]) -> Option<u64> {
+fn expected_size(sources: &[Source]) -> Option<u64> {
     let size =
         |source: &Source| Some(source.size()? * if source.is_compressed() { EXPANSION } else { 1 });
     sources.iter().map(size).sum()
@@ -154,6 +169,7 @@ fn one_stream(job: &Job, situation: &Situation, size: Option<u64>) -> Option<One
     let pipe = sources.iter().find(|source| !source.is_rereadable());
     let reasons = [
         (job.run.streams == Some(1)).then_some(OneStream::Requested),
+        situation.narrowed.clone(),
         (traits.row_triggers || traits.statement_triggers).then_some(OneStream::Triggers),
         traits.rules.then_some(OneStream::Rules),
         (table.kind == TableKind::View).then_some(OneStream::View),

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use longshore_formats::{FieldKind, Format, Parser, Record};
+use longshore_formats::{FieldKind, Format, JsonPath, Parser, Record};
 use longshore_postgres::catalog::ColumnDefault;
 use longshore_postgres::write::{Assignment, Route, RowFormat, SourceField, Statement};
 use longshore_values::{Encoder, Spelling};
 
 use crate::Error;
-use crate::head::{FieldUse, Head};
+use crate::head::Head;
 use crate::mapping::{Fill, Mapping, Target};
 use crate::plan::OneStream;
 
@@ -26,6 +26,8 @@ pub(crate) struct Recipe {
     pub fill_missing_fields: bool,
     pub ignore_extra_data: bool,
     pub keep_empty_rows: bool,
+    /// The JSON string that means NULL.
+    pub null: Option<String>,
 }
 
 pub(crate) struct Layout {
@@ -37,8 +39,6 @@ pub(crate) struct Layout {
     /// The format that rows are sent in where they can be.
     pub(super) format: RowFormat,
     pub(super) numbers_lines: bool,
-    /// Whether each record's fields need a look besides their encoders'.
-    pub(super) has_odd_fields: bool,
     /// Whether records name their own fields, and so may lack some.
     pub(super) is_keyed: bool,
     /// The quoted text that `--force-null` takes for NULL.
@@ -52,12 +52,14 @@ pub(super) struct Slot {
     pub origin: Origin,
     /// The field that goes to the encoder untouched, or `usize::MAX` if there is more to do.
     pub plain_field: usize,
+    pub force_null: bool,
     pub when_absent: Absence,
 }
 
 pub(super) enum Origin {
     Field(usize),
-    Constant(String),
+    /// `None` is NULL.
+    Constant(Option<String>),
     Default(Pinned),
     FileName,
     LineNumber,
@@ -83,10 +85,13 @@ impl Layout {
         let mut slots = Vec::new();
         for (index, target) in mapping.targets.iter().enumerate() {
             let origin = match (&target.fill, head.field_of(index)) {
-                (Fill::Constant(value), _) => Origin::Constant(value.clone()),
+                (Fill::Constant(value), _) => Origin::Constant(Some(value.clone())),
                 (Fill::FileName, _) => Origin::FileName,
                 (Fill::LineNumber, _) => Origin::LineNumber,
                 (_, Some(field)) => Origin::Field(field),
+                _ if let Some(value) = head.outside_value(index) => {
+                    Origin::Constant((value.kind != FieldKind::Null).then(|| value.text.clone()))
+                }
                 // Each stream's transaction would have its own value.
                 (Fill::Field, None) if recipe.parallel => match recipe.default_of(target) {
                     Some(ColumnDefault::PerTransaction(value)) => {
@@ -101,8 +106,12 @@ impl Layout {
                 },
                 _ => continue,
             };
-            let is_untouched =
-                target.converters.is_empty() && target.guard.is_none() && !target.force_null;
+            let force_null = target.force_null || (head.is_keyed() && recipe.null.is_some());
+            let json_numbers = head.is_keyed() && target.json_numbers.is_some();
+            let is_untouched = target.converters.is_empty()
+                && target.guard.is_none()
+                && !force_null
+                && !json_numbers;
             let plain_field = match origin {
                 Origin::Field(field) if is_untouched => field,
                 _ => usize::MAX,
@@ -114,7 +123,14 @@ impl Layout {
                 Some(ColumnDefault::Ordered) | None if recipe.parallel => Absence::NeedsOneStream,
                 _ => Absence::Omit,
             };
-            slots.push(Slot { index, target: target.clone(), origin, plain_field, when_absent });
+            slots.push(Slot {
+                index,
+                target: target.clone(),
+                origin,
+                plain_field,
+                force_null,
+                when_absent,
+            });
         }
         if slots.is_empty() {
             return Err(Error::Table(format!(
@@ -133,11 +149,10 @@ impl Layout {
                 _ => RowFormat::Text,
             },
             numbers_lines: slots.iter().any(|slot| matches!(slot.origin, Origin::LineNumber)),
-            has_odd_fields: head.null_is_ambiguous || head.fields.contains(&FieldUse::Unnamed),
             is_keyed: head.is_keyed(),
             null_marker: match &head.format {
                 Format::Delimited(dialect) => dialect.null.clone(),
-                _ => Vec::new(),
+                _ => recipe.null.clone().unwrap_or_default().into_bytes(),
             },
             statements: Mutex::default(),
             slots,
@@ -146,8 +161,9 @@ impl Layout {
         })
     }
 
-    pub fn parser(&self) -> &Parser {
-        &self.parser
+    /// The JSON keys met so far that no target takes.
+    pub fn unmatched_keys(&self) -> Vec<JsonPath> {
+        self.parser.unmatched_keys()
     }
 
     /// Whether the server can refuse rows that the client encoded in binary for its types alone.

@@ -56,6 +56,7 @@ impl Converter {
         let (mut text_rows_left, mut next_text_run) = (0, FIRST_TEXT_RUN);
         let mut shape = None;
 
+        let is_suspect = screen::is_suspect(layout, &chunk.bytes);
         let mut from = 0;
         while from < chunk.bytes.len() {
             from = layout.parser.parse(chunk, from, &mut self.records);
@@ -72,7 +73,7 @@ impl Converter {
                 let line = if layout.numbers_lines { locator.locate(span.clone()).0 } else { 0 };
                 let context = Context { layout, source_name: &piece.source_name, line };
                 let mut format = if text_rows_left > 0 { RowFormat::Text } else { layout.format };
-                let outcome = match screen(layout, &record) {
+                let outcome = match screen(layout, &record, is_suspect) {
                     Screening::Skip => {
                         skipped += 1;
                         continue;

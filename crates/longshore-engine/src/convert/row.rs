@@ -143,6 +143,7 @@ impl RowEncoder {
         rows: &mut Rows,
     ) -> Step {
         let target = &slot.target;
+        let mut encoder = &target.encoder;
         let value = match &slot.origin {
             Origin::Field(field) if *field >= record.len() => return put_null(slot, format, rows),
             Origin::Field(field) => match record.field(*field) {
@@ -158,16 +159,21 @@ impl RowEncoder {
                     return put_null(slot, format, rows);
                 }
                 Field { kind: FieldKind::Quoted, bytes }
-                    if target.force_null && bytes == context.layout.null_marker =>
+                    if slot.force_null && bytes == context.layout.null_marker =>
                 {
                     return put_null(slot, format, rows);
+                }
+                Field { kind: FieldKind::Plain, bytes } if context.layout.is_keyed => {
+                    encoder = target.json_numbers.as_ref().unwrap_or(encoder);
+                    bytes
                 }
                 field => field.bytes,
             },
             Origin::Default(pinned) => {
                 return put_default(slot, pinned, format, rows, &mut self.scratch);
             }
-            Origin::Constant(value) => value.as_bytes(),
+            Origin::Constant(Some(value)) => value.as_bytes(),
+            Origin::Constant(None) => return put_null(slot, format, rows),
             Origin::FileName => context.source_name.as_bytes(),
             Origin::LineNumber => {
                 self.number.clear();
@@ -185,7 +191,7 @@ impl RowEncoder {
         {
             return Err(declined(slot, value, refusal.into()));
         }
-        put(slot, &target.encoder, value, format, rows, &mut self.scratch)
+        put(slot, encoder, value, format, rows, &mut self.scratch)
     }
 }
 

@@ -12,14 +12,20 @@ pub(super) enum Screening {
     Bad(Fault),
 }
 
+/// Whether a chunk's fields may be wrong in a way that their encoders would not see.
+pub(super) fn is_suspect(layout: &Layout, text: &[u8]) -> bool {
+    layout.head.fields.contains(&FieldUse::Unnamed)
+        || (layout.head.null_is_ambiguous && memchr::memmem::find(text, b"\\N").is_some())
+}
+
 /// Judges a record's shape, before any value is read.
 #[inline]
-pub(super) fn screen(layout: &Layout, record: &Record) -> Screening {
+pub(super) fn screen(layout: &Layout, record: &Record, is_suspect: bool) -> Screening {
     let head = &*layout.head;
     let is_ordinary = record.flaw().is_none()
         && record.len() == head.fields.len()
         && !record.is_empty_row()
-        && !layout.has_odd_fields
+        && !is_suspect
         && head.header.as_ref().is_none_or(|header| !may_repeat(&header[0], record.field(0).bytes));
     if is_ordinary { Screening::Row } else { screen_closely(layout, record) }
 }

@@ -45,7 +45,7 @@ pub(super) fn detect(
         // A candidate that clashes with the quote or the null marker is no candidate.
         let format = Format::Delimited(Dialect { delimiter: delimiter.clone(), ..dialect.clone() });
         if let Ok(parser) = Parser::new(&format) {
-            scored.push((score(&Sample::take(input, &parser)?, judge), delimiter));
+            scored.push((score(&Sample::take(input, &format, &parser)?, judge), delimiter));
         }
     }
     scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));

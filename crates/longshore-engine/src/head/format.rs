@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use longshore_formats::{
-    Decoding, Dialect, Encoding, FixedLayout, Format, LineEnd, Parser, RegexLayout, RegexRole,
-    Style, WidthUnit, decode_separator,
+    Decoding, Dialect, Encoding, FixedLayout, Format, JsonLayout, JsonPathError, LineEnd, Parser,
+    RegexLayout, RegexRole, Style, WidthUnit, decode_separator, looks_like_json,
 };
 
 use super::Problem;
@@ -86,7 +86,13 @@ impl FormatOptions {
     /// `sample` is the start of the source, for its line ends.
     pub fn choose(&self, extension: Option<&str>, sample: &[u8]) -> Result<Choice, Problem> {
         let name = self.name.unwrap_or(match extension {
+            _ if self.delimiter.is_some() || self.quote.is_some() => FormatName::Csv,
             Some("json" | "jsonl" | "ndjson") => FormatName::Json,
+            _ if self.name.is_none() && looks_like_json(sample) => {
+                return Err(
+                    "it looks like JSON; pass --format json, or --format csv if it is not".into()
+                );
+            }
             _ => FormatName::Csv,
         });
         let null = self.given.null.clone().map(String::into_bytes);
@@ -132,7 +138,13 @@ impl FormatOptions {
                 };
                 Format::Regex(RegexLayout { pattern, role, eol: eol(None), null })
             }
-            FormatName::Json => return Err("JSON sources cannot be read".into()),
+            FormatName::Json => Format::Json(JsonLayout {
+                fields: Vec::new(),
+                root: (self.given.json_root.as_deref().map(str::parse).transpose())
+                    .map_err(|error: JsonPathError| format!("--json-root: {error}"))?,
+                cr_ends_lines: LineEnd::detect(sample, None) == LineEnd::Cr,
+                replace_illegal: self.decoding.replace_illegal,
+            }),
         };
         let format_was_detected = self.name.is_none();
         let says_csv =
@@ -221,7 +233,7 @@ pub(crate) fn show(bytes: &[u8]) -> String {
 /// An option of one format never passes unheeded under another.
 fn format_name(given: &DialectOptions) -> Result<Option<FormatName>, Error> {
     use FormatName::{Csv, Fixed, Json, Regex, Text};
-    let options: [(&str, bool, &[FormatName]); 10] = [
+    let options: [(&str, bool, &[FormatName]); 12] = [
         ("--widths", !given.widths.is_empty(), &[Fixed]),
         ("--positions", !given.positions.is_empty(), &[Fixed]),
         ("--width-unit", given.width_unit.is_some(), &[Fixed]),
@@ -231,6 +243,8 @@ fn format_name(given: &DialectOptions) -> Result<Option<FormatName>, Error> {
         ("--json-root", given.json_root.is_some(), &[Json]),
         ("--delimiter", given.delimiter.is_some(), &[Csv, Text]),
         ("--quote", given.quote.is_some(), &[Csv, Text]),
+        ("--eol", given.eol.is_some(), &[Csv, Text, Fixed, Regex]),
+        ("--header", given.header, &[Csv, Text, Fixed, Regex]),
         ("--escape", given.escape.is_some(), &[Csv, Text]),
     ];
     let used = || options.iter().filter(|(_, is_given, _)| *is_given);

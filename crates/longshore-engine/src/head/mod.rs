@@ -3,11 +3,13 @@
 mod delimiter;
 mod format;
 mod header;
+mod json;
 mod sample;
 
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
-use longshore_formats::{Format, Input, LineEnd, Parser};
+use longshore_formats::{Chunk, Format, Input, JsonValue, LineEnd, Parser, ReadError};
 use longshore_storage::{Fingerprint, OpenOptions, Source};
 
 use crate::job::Job;
@@ -33,6 +35,8 @@ pub(crate) struct Head {
     pub null_is_ambiguous: bool,
     /// The fields that JSON records were seen to lack, so that their defaults may be needed.
     pub sometimes_absent: Vec<usize>,
+    /// The targets that take a value from outside JSON's root.
+    pub outside: Vec<(usize, JsonValue)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,11 +49,33 @@ pub(crate) enum FieldUse {
 
 /// A source that has been read up to its first row.
 pub(crate) struct Started {
-    pub input: Input,
+    pub rest: Rest,
     pub head: Arc<Head>,
     /// Lines passed over above the first row, not counting the header.
     pub skipped: u64,
     pub fingerprint: Arc<OnceLock<Fingerprint>>,
+}
+
+/// A source's rows.
+pub(crate) struct Rest {
+    input: Input,
+    /// Those that were cut while looking at its start.
+    chunks: VecDeque<Chunk>,
+    has_more: bool,
+}
+
+impl Rest {
+    pub fn next_chunk(
+        &mut self,
+        format: &Format,
+        size: usize,
+        buffer: Vec<u8>,
+    ) -> Result<Option<Chunk>, ReadError> {
+        match self.chunks.pop_front() {
+            None if self.has_more => self.input.next_chunk(format, size, buffer),
+            chunk => Ok(chunk),
+        }
+    }
 }
 
 /// Starts each source of a job.
@@ -66,39 +92,61 @@ impl Starter {
     pub fn start(&self, source: &Source) -> Result<Started, Error> {
         let opened = source.open(&self.open)?;
         let in_source = |error| Error::in_source(source.name(), error);
-        let mut input = Input::new(opened.reader, &self.options.decoding)
+        let input = Input::new(opened.reader, &self.options.decoding)
             .map_err(|error| in_source(error.to_string()))?;
+        let mut rest = Rest { input, chunks: VecDeque::new(), has_more: true };
         let (head, skipped, mut facts) =
-            self.read_head(source, &mut input).map_err(|error| in_source(error.0))?;
+            self.read_head(source, &mut rest).map_err(|error| in_source(error.0))?;
         facts.splice(0..0, opened.compression.map(|compression| compression.to_string()));
         if !facts.is_empty() {
             self.control.note_on(source.name(), &facts.join(", "));
         }
-        Ok(Started { input, head: Arc::new(head), skipped, fingerprint: opened.fingerprint })
+        Ok(Started { rest, head: Arc::new(head), skipped, fingerprint: opened.fingerprint })
     }
 
     /// The head, the lines skipped, and what was detected.
     fn read_head(
         &self,
         source: &Source,
-        input: &mut Input,
+        Rest { input, chunks, has_more }: &mut Rest,
     ) -> Result<(Head, u64, Vec<String>), Problem> {
         let dialect = &self.job.dialect;
         let extension = source.extension();
         let mut choice =
             self.options.choose(extension.as_deref(), input.sample(sample::FIRST_LOOK)?.0)?;
+        input.translate(&mut choice.format);
         let eol = choice.format.eol().clone();
         let mut skipped = input.skip_lines(dialect.skip_lines.unwrap_or(0), &eol)?;
         let line_end = input.encode(choice.line_end());
         // Blank lines stand in for the skipped ones, so that the same options load the rejects.
         let mut preamble = [input.mark(), &line_end.repeat(skipped as usize)].concat();
 
+        if let Format::Json(layout) = choice.format {
+            let keys = json::find(self, source, input, layout)?;
+            (*chunks, *has_more) = (keys.chunks, keys.has_more);
+            let mut facts = vec!["JSON".to_owned()];
+            for (target, _) in &keys.outside {
+                facts.push(format!("{} from outside the root", self.mapping.targets[*target].name));
+            }
+            let head = Head {
+                format: Format::Json(keys.layout),
+                fields: keys.targets.into_iter().map(FieldUse::Target).collect(),
+                header: None,
+                preamble,
+                line_end,
+                null_is_ambiguous: false,
+                sometimes_absent: keys.sometimes_absent,
+                outside: keys.outside,
+            };
+            return Ok((head, skipped, facts));
+        }
+
         let judge = header::Judge::new(&self.job, &self.mapping);
         if let (Format::Delimited(dialect), true) = (&mut choice.format, choice.finds_delimiter) {
             dialect.delimiter = delimiter::detect(input, dialect, &judge)?;
         }
         let parser = Parser::new(&choice.format)?;
-        let sample = Sample::take(input, &parser)?;
+        let sample = Sample::take(input, &choice.format, &parser)?;
         if choice.null_is_ambiguous && sample.has_text_null() {
             return Err(format!("it has fields written \\N; {AMBIGUOUS_NULL}").into());
         }
@@ -134,6 +182,7 @@ impl Starter {
             line_end,
             null_is_ambiguous: choice.null_is_ambiguous,
             sometimes_absent: Vec::new(),
+            outside: Vec::new(),
         };
         Ok((head, skipped, facts))
     }
@@ -148,10 +197,15 @@ impl Head {
         self.fields.iter().position(|field| *field == FieldUse::Target(target))
     }
 
+    pub fn outside_value(&self, target: usize) -> Option<&JsonValue> {
+        self.outside.iter().find(|(taker, _)| *taker == target).map(|(_, value)| value)
+    }
+
     /// The columns that the source gives no value, in all or some of its records.
     pub fn defaulted(&self, mapping: &Mapping) -> Vec<usize> {
         let is_defaulted = |&column: &usize| {
             mapping.targets[column].fill == Fill::Field
+                && self.outside_value(column).is_none()
                 && self.field_of(column).is_none_or(|field| self.sometimes_absent.contains(&field))
         };
         (0..mapping.table.columns.len()).filter(is_defaulted).collect()
@@ -159,7 +213,7 @@ impl Head {
 
     /// Whether records name their own fields, as JSON's do, and so may lack some.
     pub fn is_keyed(&self) -> bool {
-        !matches!(self.format, Format::Delimited(_) | Format::Fixed(_) | Format::Regex(_))
+        matches!(self.format, Format::Json(_))
     }
 
     /// Whether the record's text ends without a line end, as a file's last may.

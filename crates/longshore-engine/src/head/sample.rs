@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use longshore_formats::{Chunk, FieldKind, Flaw, Input, Parser, ReadError, Records};
+use longshore_formats::{Chunk, FieldKind, Flaw, Format, Input, Parser, ReadError, Records};
 
 /// Bytes looked at first; enough for most files' first rows.
 pub(crate) const FIRST_LOOK: usize = 8 << 10;
@@ -32,11 +32,11 @@ pub(crate) struct Cell {
 
 impl Sample {
     /// The first whole records. It consumes nothing.
-    pub fn take(input: &mut Input, parser: &Parser) -> Result<Sample, ReadError> {
+    pub fn take(input: &mut Input, format: &Format, parser: &Parser) -> Result<Sample, ReadError> {
         let mut size = FIRST_LOOK;
         loop {
-            let (text, is_all) = input.sample(size)?;
-            let rows = parse(Chunk::of(text.to_vec()), is_all, parser);
+            let (chunk, is_all) = input.sample_chunk(format, size)?;
+            let rows = parse(chunk, is_all, parser);
             // Long rows need not be many: title lines are short.
             let is_enough = rows.len() == ROWS || (size >= 1 << 20 && !rows.is_empty());
             if is_all || is_enough || size >= MOST_BYTES {

@@ -3,21 +3,25 @@
 //! Each option is defined once, here: its field is the flag and the job-file key, and its
 //! comment is the help text and the reference page.
 
+mod definition;
 mod dialect;
 mod fields;
+mod sources;
 pub(crate) mod syntax;
+mod table;
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use clap::{Args, ValueEnum};
-use longshore_storage::Selection;
 use serde::Serialize;
 
+pub use definition::DefinitionOptions;
 pub use dialect::{DialectOptions, FormatName, WidthUnitName};
 pub use fields::{Converter, ConverterOptions, ValueOptions};
+pub use sources::{FilterOptions, MarkerOptions, SourceOptions};
 pub(crate) use syntax::names;
 pub use syntax::{ForColumn, Position, RejectLimit, Shard};
+pub use table::TableOptions;
 
 /// Everything that says what to load, where to, and how.
 #[derive(Args, Clone, Default)]
@@ -46,6 +50,12 @@ pub struct Job {
 
     #[command(flatten, next_help_heading = "Bad rows")]
     pub tolerance: ToleranceOptions,
+
+    #[command(flatten, next_help_heading = "Table")]
+    pub actions: TableOptions,
+
+    #[command(flatten, next_help_heading = "New tables")]
+    pub definition: DefinitionOptions,
 
     #[command(flatten, next_help_heading = "Sources")]
     pub files: SourceOptions,
@@ -77,70 +87,6 @@ pub struct ToleranceOptions {
     /// Drop fields past the last column, and those under a header name that the table lacks
     #[arg(long)]
     pub ignore_extra_data: bool,
-}
-
-/// Which files are read, when, and what becomes of them.
-#[derive(Args, Clone, Debug, Default)]
-pub struct SourceOptions {
-    /// Read the subfolders of a folder too
-    #[arg(long)]
-    pub recursive: bool,
-
-    /// Read only files that match this wildcard; may be repeated
-    #[arg(long, value_name = "WILDCARD")]
-    pub include: Vec<String>,
-
-    /// Leave out files that match this wildcard; may be repeated
-    #[arg(long, value_name = "WILDCARD")]
-    pub exclude: Vec<String>,
-
-    /// Read only files whose name matches this regular expression
-    #[arg(long, value_name = "REGEX")]
-    pub name_regex: Option<String>,
-
-    /// Read only files modified since then: 2025-03-01, 2025-03-01T06:00Z or an age such as 24h
-    #[arg(long, value_name = "TIME", value_parser = syntax::moment)]
-    pub modified_after: Option<SystemTime>,
-
-    /// Read only files modified before then
-    #[arg(long, value_name = "TIME", value_parser = syntax::moment)]
-    pub modified_before: Option<SystemTime>,
-
-    /// Succeed with no rows when no file matches
-    #[arg(long)]
-    pub allow_no_files: bool,
-
-    /// Load only one part of each file: 3-1 is the first of three
-    #[arg(long, value_name = "COUNT-NUMBER")]
-    pub shard: Option<Shard>,
-
-    /// Fail when a pipe has no writer, or is silent, for this long [default: wait]
-    #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
-    pub pipe_timeout: Option<Duration>,
-
-    /// Start only when this file exists; it is never loaded or moved
-    #[arg(long, value_name = "FILE")]
-    pub start_marker: Option<PathBuf>,
-
-    /// How long to wait for the start marker, such as 90s or 2h [default: 0s]
-    #[arg(long, value_name = "DURATION", value_parser = syntax::duration, requires = "start_marker")]
-    pub marker_wait: Option<Duration>,
-
-    /// Write this empty file after the commit
-    #[arg(long, value_name = "FILE")]
-    pub success_marker: Option<PathBuf>,
-
-    /// Remove the source files after the commit
-    #[arg(long, conflicts_with_all = ["archive", "shard"])]
-    pub remove_sources: bool,
-
-    /// Move the source files to this folder after the commit
-    #[arg(long, value_name = "FOLDER", conflicts_with = "shard")]
-    pub archive: Option<PathBuf>,
-
-    /// Files that the caller writes, which a wildcard or folder must not pick up.
-    #[arg(skip)]
-    pub own_files: Vec<PathBuf>,
 }
 
 /// How the rows move.
@@ -215,27 +161,5 @@ impl Job {
         let given =
             options.filter(|(_, value)| ![json!(null), json!(false), json!([])].contains(value));
         json!(given.collect::<std::collections::BTreeMap<_, _>>()).to_string()
-    }
-}
-
-impl SourceOptions {
-    pub(crate) fn selection(&self, rejects: Vec<PathBuf>) -> Selection {
-        let markers = [&self.start_marker, &self.success_marker, &self.archive];
-        Selection {
-            recursive: self.recursive,
-            include: self.include.clone(),
-            exclude: self.exclude.clone(),
-            name_regex: self.name_regex.clone(),
-            modified_after: self.modified_after,
-            modified_before: self.modified_before,
-            never: markers
-                .into_iter()
-                .flatten()
-                .chain(&self.own_files)
-                .cloned()
-                .chain(rejects)
-                .collect(),
-            allow_none: self.allow_no_files,
-        }
     }
 }

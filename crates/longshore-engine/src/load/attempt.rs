@@ -1,14 +1,17 @@
 //! One try at a load: its transactions, from their start to their commit.
 
 use longshore_postgres::commit::{Entry, Gate, Transaction};
+use longshore_postgres::reload::SuspendedIndexes;
+use longshore_postgres::write::blames_a_row;
 use longshore_postgres::{self as postgres, Connection};
+use longshore_storage::Source;
 
 use super::crew::Crew;
 use super::passes::{Passes, Sent};
 use super::prepare::Prepared;
-use super::{Load, resume};
+use super::{Load, actions, resume};
 use crate::head::count;
-use crate::plan::OneStream;
+use crate::plan::{self, OneStream};
 use crate::rejects::Rejects;
 use crate::{Error, Event, Report};
 
@@ -16,19 +19,27 @@ pub(super) struct Attempt<'a> {
     load: &'a Load<'a>,
     leader: Connection,
     crew: Option<Crew>,
-    narrowed: Option<OneStream>,
+    pub lessons: Lessons,
+}
+
+/// What earlier attempts showed.
+#[derive(Clone, Default)]
+pub(super) struct Lessons {
+    pub one_stream: Option<OneStream>,
+    pub keeps_indexes: bool,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(load: &'a Load<'a>, leader: Connection, narrowed: Option<OneStream>) -> Attempt<'a> {
-        Attempt { load, leader, crew: None, narrowed }
+    pub fn new(load: &'a Load<'a>, leader: Connection, lessons: Lessons) -> Attempt<'a> {
+        Attempt { load, leader, crew: None, lessons }
     }
 
     /// Dropping the attempt rolls back whatever this did not commit.
     pub fn run(&mut self, rejects: &mut Rejects, report: &mut Report) -> Result<(), Error> {
         let Load { job, control, .. } = self.load;
         let transaction = Transaction::begin(&mut self.leader)?;
-        let mut prepared = Prepared::new(self.load, &mut self.leader, self.narrowed.take())?;
+        let mut prepared =
+            Prepared::new(self.load, &mut self.leader, self.lessons.one_stream.clone())?;
         if prepared.plan.streams > 1 && !job.run.dry_run {
             self.gather_crew(&mut prepared)?;
         }
@@ -38,6 +49,7 @@ impl<'a> Attempt<'a> {
             control.note("completing an earlier load, of which only part was committed");
         }
 
+        let indexes = self.suspend_indexes(&prepared)?;
         let mut passes = Passes { load: self.load, prepared: &mut prepared, rejects, report };
         let sent = match &mut self.crew {
             _ if job.run.dry_run => passes.rehearse(&mut self.leader),
@@ -46,9 +58,18 @@ impl<'a> Attempt<'a> {
             None => passes.alone(&mut self.leader),
         }?;
         let stored = self.check_counts(&prepared, &sent, report)?;
+        if prepared.was_emptied && sent.totals.sent == 0 && !job.actions.allow_empty {
+            return Err(Error::Table(format!(
+                "no row would be loaded, which would leave {} empty; if that is meant, pass --allow-empty",
+                prepared.plan.table
+            )));
+        }
+        if !job.run.dry_run {
+            self.finish_table(&prepared, indexes)?;
+        }
         report.rejects_files = rejects.finish_files(control)?;
         if !job.run.dry_run {
-            prepared.sources.iter().try_for_each(longshore_storage::Source::check_unchanged)?;
+            prepared.sources.iter().try_for_each(Source::check_unchanged)?;
             rejects.store_in_table(&mut self.leader, self.load.resume.is_some())?;
             self.commit(&transaction, &prepared, &sent)?;
             report.rows_inserted = stored;
@@ -57,11 +78,48 @@ impl<'a> Attempt<'a> {
     }
 
     /// A connection for the next attempt, so that it need not find a free one.
-    pub fn into_spare_connection(self) -> Result<Connection, Error> {
-        let crew = self
-            .crew
-            .ok_or_else(|| Error::Miscount("one stream was asked to become one".into()))?;
-        Ok(crew.keeper)
+    pub fn into_spare_connection(mut self) -> Result<Connection, Error> {
+        match self.crew {
+            Some(crew) => Ok(crew.keeper),
+            None => Ok(self.leader.execute("ROLLBACK").map(|_| self.leader)?),
+        }
+    }
+
+    /// A large load into a fresh table is faster with its indexes built afterwards.
+    fn suspend_indexes(&mut self, prepared: &Prepared) -> Result<SuspendedIndexes, Error> {
+        let Load { job, sources, .. } = self.load;
+        let table = prepared.table();
+        // Triggers may query the table.
+        let has_triggers = table.traits.row_triggers || table.traits.statement_triggers;
+        let pays = prepared.is_fresh && plan::is_large(&prepared.sources) && !has_triggers;
+        if !pays || job.run.dry_run || self.lessons.keeps_indexes {
+            return Ok(SuspendedIndexes::default());
+        }
+        let unique_too = job.reject_limit() == 0 && sources.iter().all(Source::is_rereadable);
+        Ok(SuspendedIndexes::suspend(&mut self.leader, table, unique_too)?)
+    }
+
+    fn finish_table(
+        &mut self,
+        prepared: &Prepared,
+        indexes: SuspendedIndexes,
+    ) -> Result<(), Error> {
+        let (Load { job, journal, sources, .. }, leader) = (self.load, &mut self.leader);
+        indexes.restore(leader).map_err(|error| match error.server_error() {
+            Some(refusal)
+                if blames_a_row(refusal, false) && sources.iter().all(Source::is_rereadable) =>
+            {
+                Error::NeedsIndexes(error)
+            }
+            _ => error.into(),
+        })?;
+        if (prepared.is_fresh || prepared.was_emptied) && plan::is_large(&prepared.sources) {
+            leader.execute(&format!("ANALYZE {}", prepared.table().sql))?;
+        }
+        for split in &self.load.void_splits {
+            journal.forget(leader, *split)?;
+        }
+        actions::user_sql(leader, "--after-sql", &job.actions.after_sql)
     }
 
     fn gather_crew(&mut self, prepared: &mut Prepared) -> Result<(), Error> {
@@ -91,7 +149,7 @@ impl<'a> Attempt<'a> {
         report: &mut Report,
     ) -> Result<u64, Error> {
         let (totals, stored) =
-            (sent.totals, sent.deliveries.iter().map(|delivery| delivery.stored).sum::<u64>());
+            (&sent.totals, sent.deliveries.iter().map(|delivery| delivery.stored).sum::<u64>());
         if totals.pieces != sent.pieces_cut
             || totals.read != totals.sent + totals.rejected + totals.skipped
         {

@@ -1,6 +1,8 @@
 //! A load from start to finish: finding the sources, attempting it, and tidying up after it.
 
+mod actions;
 mod attempt;
+mod create;
 mod crew;
 mod passes;
 mod prepare;
@@ -21,7 +23,7 @@ use crate::head::FormatOptions;
 use crate::job::Job;
 use crate::rejects::{Destination, Rejects};
 use crate::{Control, Error, Report, mapping};
-use attempt::Attempt;
+use attempt::{Attempt, Lessons};
 use resume::Resume;
 
 /// Runs a load. Unless the report's status says otherwise, it changed all or nothing.
@@ -29,18 +31,22 @@ pub fn load(job: &Job, control: &Control) -> Report {
     Report { dry_run: job.run.dry_run, ..Report::of(control, |report| run(job, control, report)) }
 }
 
-/// What stays the same when a load starts again on one stream.
+/// What stays the same when a load starts again.
 struct Load<'a> {
     job: Arc<Job>,
     control: &'a Control,
     options: Arc<FormatOptions>,
     spelling: Spelling,
     sources: Arc<[Source]>,
-    /// Qualified and quoted.
-    table: String,
+    name: TableName,
+    /// The table's qualified and quoted name, if it existed at the start.
+    found: Option<String>,
+    database: String,
     journal: Journal,
     started_at: String,
     resume: Option<Resume>,
+    /// The split loads whose rows go when the table is emptied.
+    void_splits: Vec<i64>,
 }
 
 fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
@@ -64,17 +70,16 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
     let destination = Destination::new(given, &job.table, &sources)?;
 
     let mut connection = Connection::open(&config, control.stop.clone())?;
-    let table = name.find(&mut connection)?.ok_or_else(|| {
-        Error::Table(format!(
-            "there is no table {name} in database {}; check --table and --db",
-            config.database()
-        ))
-    })?;
+    let found = name.find(&mut connection)?;
     let journal =
         Journal::find(&mut connection, job.run.state_schema.as_deref().unwrap_or("longshore"))?;
-    let resume = match job.run.dry_run {
-        true => None,
-        false => Resume::find(&mut connection, &journal, &table, job, &sources, control)?,
+    let splits = match found.as_ref().filter(|_| !job.run.dry_run) {
+        Some(table) => journal.splits(&mut connection, table)?,
+        None => Vec::new(),
+    };
+    let (resume, void_splits) = match job.actions.empties() {
+        true => (None, splits.iter().map(|split| split.id).collect()),
+        false => (Resume::find(splits, &journal, job, &sources, control)?, Vec::new()),
     };
     let started_at = resume
         .as_ref()
@@ -93,7 +98,10 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
         options,
         spelling,
         sources,
-        table,
+        name,
+        found,
+        database: config.database().into(),
+        void_splits,
         journal,
         started_at,
         resume,
@@ -115,11 +123,7 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
 
 fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
     let files = &job.files;
-    if let Some(marker) = &files.start_marker {
-        storage::wait_for_marker(marker, files.marker_wait.unwrap_or_default(), &|| {
-            control.stop.is_stopped()
-        })?;
-    }
+    files.markers.await_start(control)?;
     let selection = files.selection(Destination::own_files(job.tolerance.rejects.as_deref()));
     let sources = storage::find(&job.sources, &selection).map_err(|error| match error {
         storage::Error::BadPattern { .. } => Error::Usage(error.to_string()),
@@ -146,15 +150,24 @@ impl Load<'_> {
         rejects: &mut Rejects,
         report: &mut Report,
     ) -> Result<(), Error> {
-        let mut first = Attempt::new(self, connection, None);
-        let (reason, connection) = match first.run(rejects, report) {
-            Err(Error::NeedsOneStream(reason)) => (reason, first.into_spare_connection()?),
-            outcome => return outcome,
-        };
-        self.control.note(&format!("starting again on one stream, because {reason}"));
-        self.control.progress.restart();
-        rejects.discard()?;
-        Attempt::new(self, connection, Some(reason)).run(rejects, report)
+        let mut attempt = Attempt::new(self, connection, Lessons::default());
+        loop {
+            let mut lessons = attempt.lessons.clone();
+            match attempt.run(rejects, report) {
+                Err(Error::NeedsOneStream(reason)) if lessons.one_stream.is_none() => {
+                    self.control.note(&format!("starting again on one stream, because {reason}"));
+                    lessons.one_stream = Some(reason);
+                }
+                Err(Error::NeedsIndexes(_)) if !lessons.keeps_indexes => {
+                    self.control.note("an index refused the rows; starting again to find which");
+                    lessons.keeps_indexes = true;
+                }
+                outcome => return outcome,
+            }
+            self.control.progress.restart();
+            rejects.discard()?;
+            attempt = Attempt::new(self, attempt.into_spare_connection()?, lessons);
+        }
     }
 
     /// Keeps the rejects of a load that failed. Its connections are closed by now.
@@ -197,7 +210,7 @@ impl Load<'_> {
         };
         let failures: Vec<_> =
             self.sources.iter().filter_map(|source| dispose(source).err()).collect();
-        let failure = match (failures.first(), &files.success_marker) {
+        let failure = match (failures.first(), &files.markers.success_marker) {
             (Some(first), _) if failures.len() > 1 => {
                 format!("{first} (and {} more)", failures.len() - 1)
             }

@@ -43,7 +43,11 @@ pub(super) struct Passes<'a> {
 impl Passes<'_> {
     pub fn alone(&mut self, leader: &mut Connection) -> Result<Sent, Error> {
         let feed = self.feed(self.prepared.route(), false);
-        self.accounted(&feed, Purpose::Load, |duty| Ok(vec![Stream::run(leader, duty)?]))
+        let table = self.prepared.freezes().then(|| self.prepared.table().sql.clone());
+        self.accounted(&feed, Purpose::Load, |duty| {
+            let freezes = table.as_deref().filter(|_| !duty.keeps_progress);
+            Ok(vec![Stream::run(leader, Duty { freezes, ..duty })?])
+        })
     }
 
     /// Checks the rows on the client and against a stand-in for the table.
@@ -210,6 +214,10 @@ impl Passes<'_> {
         let ledger = Ledger::new(self.load.job.reject_limit(), self.rejects, &control.progress);
         let deliveries = streams(duty(self.load, self.prepared, feed, &ledger, purpose));
         let (totals, within_limit) = ledger.close();
+        if !totals.unmatched_keys.is_empty() {
+            let keys = Vec::from_iter(totals.unmatched_keys.iter().map(String::as_str)).join(", ");
+            control.note(&format!("these keys match no column and are not loaded: {keys}"));
+        }
         let report = &mut *self.report;
         (report.rows_read, report.rows_skipped, report.rows_rejected) =
             (totals.read, totals.skipped, totals.rejected);
@@ -251,6 +259,7 @@ fn duty<'d>(
         reject_limit,
         keeps_progress: reject_limit > 0 || !is_plain_copy || purpose != Purpose::Load,
         purpose,
+        freezes: None,
     }
 }
 

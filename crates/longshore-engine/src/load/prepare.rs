@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use longshore_postgres::catalog::{self, ColumnDefault, ColumnType, ServerFacts, Table};
+use longshore_postgres::catalog::{self, ColumnDefault, ColumnType, ServerFacts, Table, TableKind};
 use longshore_postgres::write::Route;
 use longshore_postgres::{self as postgres, Connection};
 use longshore_storage::{OpenOptions, Source};
 use longshore_values::{Spelling, Type};
 
-use super::Load;
+use super::{Load, actions};
 use crate::Error;
 use crate::convert::Recipe;
 use crate::head::{self, FieldUse, Head, Started, Starter};
@@ -24,6 +24,9 @@ pub(super) struct Prepared {
     pub sources: Arc<[Source]>,
     pub first: Option<Started>,
     pub starter: Starter,
+    /// Whether the table was created or truncated.
+    pub is_fresh: bool,
+    pub was_emptied: bool,
     defaults: HashMap<usize, ColumnDefault>,
 }
 
@@ -35,7 +38,8 @@ impl Prepared {
     ) -> Result<Prepared, Error> {
         let job = &load.job;
         let server = ServerFacts::read(leader)?;
-        let table = Table::describe(leader, &load.table, !job.run.dry_run)?;
+        let readied = actions::before_rows(load, leader)?;
+        let table = Table::describe(leader, &readied.table, !job.run.dry_run)?;
         if let Some(resume) = &load.resume {
             resume.claim(leader, &load.journal, &table)?;
         }
@@ -51,12 +55,15 @@ impl Prepared {
                 .unwrap_or("")
                 .into(),
             sources: &load.sources,
+            narrowed: narrowed
+                .or(readied.one_stream)
+                .or(load.resume.as_ref().map(|_| OneStream::Resuming)),
             journal_is_usable: load.journal.is_usable(),
             computes: mapping.computes(),
         };
         let mut plan = Plan::new(job, situation)?;
-        if let Some(reason) = narrowed.or(load.resume.as_ref().map(|_| OneStream::Resuming)) {
-            plan.narrow(reason);
+        if job.run.dry_run {
+            plan.table = load.found.clone().unwrap_or_else(|| load.name.to_string());
         }
 
         let open = OpenOptions {
@@ -71,10 +78,19 @@ impl Prepared {
             open,
             control: load.control.clone(),
         };
-        let (sources, first) =
-            start_first(&load.sources, &starter, plan.one_statement && !job.run.dry_run)?;
-        let mut prepared =
-            Prepared { plan, server, sources, first, starter, defaults: HashMap::new() };
+        let may_look_outside = job.dialect.json_root.is_some() && !job.values.path.is_empty();
+        let read_again = may_look_outside || (plan.one_statement && !job.run.dry_run);
+        let (sources, first) = start_first(&readied.sources, &starter, read_again)?;
+        let mut prepared = Prepared {
+            plan,
+            server,
+            sources,
+            first,
+            starter,
+            is_fresh: readied.is_fresh,
+            was_emptied: readied.was_emptied,
+            defaults: HashMap::new(),
+        };
         if let Some(head) = prepared.first.as_ref().map(|first| first.head.clone()) {
             prepared.plan_fields(&head, leader)?;
         }
@@ -83,6 +99,12 @@ impl Prepared {
 
     pub fn table(&self) -> &Table {
         &self.starter.mapping.table
+    }
+
+    /// Whether the table can be truncated once more, unnoticed, for COPY FREEZE.
+    pub fn freezes(&self) -> bool {
+        let table = self.table();
+        self.is_fresh && table.kind == TableKind::Plain && !table.traits.truncate_triggers
     }
 
     /// The way that the plan's method takes when statements may be many.
@@ -101,6 +123,7 @@ impl Prepared {
             fill_missing_fields: job.tolerance.fill_missing_fields,
             ignore_extra_data: job.tolerance.ignore_extra_data,
             keep_empty_rows: job.dialect.keep_empty_rows,
+            null: job.dialect.null.clone(),
         })
     }
 
@@ -168,10 +191,9 @@ fn bind(load: &Load, leader: &mut Connection, table: Table) -> Result<Mapping, E
         .collect::<Result<Vec<_>, _>>()?;
 
     let mut types = table.columns.iter().map(|column| &column.ty).chain(&declared);
-    let is_large = plan::expected_size(&load.sources).is_none_or(|size| size >= plan::SMALL_LOAD);
     let needs_zone = types.any(|ty| matches!(ty.values, Type::Timestamptz(_)));
     let spelling = Spelling {
-        zone: Arc::new(catalog::session_zone(leader, needs_zone && is_large)?),
+        zone: Arc::new(catalog::session_zone(leader, needs_zone && plan::is_large(&load.sources))?),
         // The server parses JSON anyway, so checking it twice pays only when rows may be bad.
         check_json: job.reject_limit() > 0 || job.run.dry_run,
         ..load.spelling.clone()

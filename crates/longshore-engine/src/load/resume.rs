@@ -20,16 +20,14 @@ impl Resume {
     /// The split load that this job completes. One that it cannot complete stops it, because
     /// the table holds rows that nobody has accounted for.
     pub fn find(
-        connection: &mut Connection,
+        splits: Vec<Split>,
         journal: &Journal,
-        table: &str,
         job: &Job,
         sources: &[Source],
         control: &Control,
     ) -> Result<Option<Resume>, Error> {
         let resume = |split: Split| Resume { forget_sql: journal.forget_sql(split.id), split };
-        let mut splits: Vec<Resume> =
-            journal.splits(connection, table)?.into_iter().map(resume).collect();
+        let mut splits: Vec<Resume> = splits.into_iter().map(resume).collect();
         if splits.is_empty() {
             return Ok(None);
         }

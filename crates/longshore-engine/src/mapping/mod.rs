@@ -5,6 +5,7 @@ mod names;
 
 use std::sync::Arc;
 
+use longshore_formats::JsonPath;
 use longshore_postgres::catalog::{ColumnType, Table};
 use longshore_values::{DatePattern, Encoder, Spelling, Type};
 
@@ -22,6 +23,8 @@ pub(crate) struct Target {
     pub encoder: Encoder,
     /// A declared type that only vets the value, because assigning from it changes nothing.
     pub guard: Option<Encoder>,
+    /// Reads JSON's own numbers, where `encoder` expects another decimal mark or separators.
+    pub json_numbers: Option<Encoder>,
     pub converters: Vec<Converter>,
     pub fill: Fill,
     /// Whether NULL is certain to be refused.
@@ -69,6 +72,11 @@ pub(crate) fn spelling(values: &ValueOptions) -> Result<Spelling, Error> {
         thousands_separator: values.thousands_separator,
         ..Spelling::default()
     };
+    for ForColumn { value, .. } in &values.path {
+        value
+            .parse::<JsonPath>()
+            .map_err(|error| Error::Usage(format!("--path {value:?}: {error}")))?;
+    }
     spelling.validate().map_err(|error| Error::Usage(error.to_string()))?;
     Ok(spelling)
 }
@@ -185,7 +193,14 @@ impl<'a> Binder<'a> {
             (spelling.date_format, spelling.time_format) = (pattern.clone(), pattern.clone());
             spelling.timestamp_format = pattern;
         }
+        let is_number = matches!(
+            ty.values,
+            Type::Int2 | Type::Int4 | Type::Int8 | Type::Float4 | Type::Float8 | Type::Numeric(_)
+        );
+        let has_number_style = values.decimal_comma || values.thousands_separator.is_some();
         Ok(Target {
+            json_numbers: (is_number && has_number_style)
+                .then(|| Encoder::new(&ty.values, &Spelling::default())),
             name: name.into(),
             column: column.map(|_| index),
             encoder: Encoder::new(&ty.values, &spelling),

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use longshore_formats::fold_name as fold;
+
 /// The targets' names, of which the first are the table's columns.
 pub(crate) struct Names {
     names: Vec<String>,
@@ -45,11 +47,4 @@ impl Names {
         let nearest = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
         nearest.map_or(String::new(), |(_, known)| format!(" (did you mean {known:?}?)"))
     }
-}
-
-/// A name without what people vary: letter case, padding, and spaces or hyphens for underscores.
-fn fold(name: &str) -> String {
-    let name = name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let words = name.split(|c: char| c.is_whitespace() || c == '-').filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").to_lowercase()
 }

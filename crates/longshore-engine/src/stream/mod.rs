@@ -34,6 +34,8 @@ pub(crate) struct Duty<'a> {
     /// Whether accepted statements must outlast a later refusal.
     pub keeps_progress: bool,
     pub purpose: Purpose,
+    /// The table, if it is empty and its rows can be written frozen.
+    pub freezes: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,6 +96,7 @@ impl<'a> Stream<'a> {
             open_memory: 0,
             delivery: Delivery::default(),
         };
+        duty.freezes.map_or(Ok(()), |table| stream.writer.freeze(table))?;
         while !duty.account.is_over_limit()
             && let Some(batch) = duty.feed.next(duty.stop, || stream.idle())?
         {

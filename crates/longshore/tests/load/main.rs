@@ -8,6 +8,7 @@ mod field_cases;
 mod formats;
 mod gate;
 mod headers;
+mod json;
 mod lab;
 mod model;
 mod proxy;
