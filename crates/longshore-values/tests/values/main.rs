@@ -2,6 +2,7 @@
 
 mod dates;
 mod generate;
+mod inference;
 mod oracle;
 mod patterns;
 mod promises;
