@@ -12,6 +12,7 @@ pub mod write;
 
 pub use config::{Config, connection_keywords, try_without_password, without_password};
 pub use connection::{
-    Connection, Opener, Outcome, Reply, Row, Stop, quote_identifier, quote_literal,
+    Connection, CopyOut, CopyRows, Opener, Outcome, Reply, Row, Stop, quote_identifier,
+    quote_literal,
 };
 pub use error::{Error, ServerError};

@@ -13,6 +13,7 @@ pub use name::TableName;
 pub use server::{ServerFacts, session_zone};
 pub use table::{Column, Table, TableKind, Traits};
 pub use types::ColumnType;
+pub(crate) use types::resolve as resolve_types;
 
 use crate::{Connection, Error, Row};
 

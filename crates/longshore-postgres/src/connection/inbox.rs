@@ -26,6 +26,7 @@ pub struct Inbox {
     reply: Reply,
     rows: Vec<Row>,
     types: Vec<(u32, i32)>,
+    names: Vec<String>,
     farewell: Option<ServerError>,
 }
 
@@ -55,11 +56,13 @@ impl Inbox {
                 let types =
                     body.fields().map(|field| Ok((field.type_oid(), field.type_modifier())));
                 self.types = types.collect()?;
+                self.names = body.fields().map(|field| Ok(field.name().into())).collect()?;
             }
             Message::DataRow(body) => self.rows.push(row(&body)?),
             Message::CommandComplete(body) => {
                 let (rows, types) = (mem::take(&mut self.rows), mem::take(&mut self.types));
-                self.reply.outcomes.push(Outcome { tag: body.tag()?.into(), rows, types });
+                let names = mem::take(&mut self.names);
+                self.reply.outcomes.push(Outcome { tag: body.tag()?.into(), rows, types, names });
             }
             Message::ErrorResponse(body) => self.reply.error = Some(server_error(body.fields())?),
             Message::ReadyForQuery(_) => {
@@ -70,6 +73,7 @@ impl Inbox {
                 self.ready.push_back(mem::take(&mut self.reply));
                 self.rows.clear();
                 self.types.clear();
+                self.names.clear();
                 self.copies_begun = 0;
             }
             Message::CopyInResponse(_) => self.copies_begun += 1,

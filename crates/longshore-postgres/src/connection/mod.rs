@@ -3,6 +3,7 @@
 //! Commands are buffered and sent without waiting for replies. Whenever a write would block,
 //! the connection reads instead, so the two sides never wait for each other.
 
+mod copy_out;
 mod failure;
 mod inbox;
 mod login;
@@ -22,6 +23,7 @@ use bytes::BytesMut;
 use postgres_protocol::message::frontend;
 use rustix::event::PollFlags;
 
+pub use self::copy_out::{CopyOut, CopyRows};
 use self::inbox::Inbox;
 pub use self::open::Opener;
 pub use self::quote::{quote_identifier, quote_literal};
@@ -95,6 +97,11 @@ impl Connection {
         self.opener.clone()
     }
 
+    /// The flag that ends this connection's waits.
+    pub fn stop(&self) -> &Stop {
+        &self.patience.stop
+    }
+
     /// Replaces the flag that ends this connection's waits.
     pub fn set_stop(&mut self, stop: Stop) {
         self.patience.stop = stop;
@@ -119,6 +126,14 @@ impl Connection {
     pub fn execute(&mut self, sql: &str) -> Result<Vec<Outcome>, Error> {
         self.send_simple(sql)?;
         self.last_reply()?.into_result()
+    }
+
+    /// Like [`execute`](Self::execute), but the session ends if that takes longer than `timeout`.
+    pub fn execute_within(&mut self, sql: &str, timeout: Duration) -> Result<Vec<Outcome>, Error> {
+        self.patience = Patience::new(self.patience.stop.clone(), Some(timeout));
+        let outcomes = self.execute(sql);
+        self.patience.deadline = None;
+        outcomes
     }
 
     /// Runs one statement with text parameters, in one round trip. Replies to earlier commands

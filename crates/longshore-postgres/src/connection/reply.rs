@@ -30,6 +30,8 @@ pub struct Outcome {
     pub rows: Vec<Row>,
     /// The type and modifier of each column, with domains resolved to their base.
     pub types: Vec<(u32, i32)>,
+    /// The name of each column.
+    pub names: Vec<String>,
 }
 
 impl Outcome {

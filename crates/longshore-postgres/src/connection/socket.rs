@@ -161,18 +161,21 @@ impl Stream {
     /// Appends some of what has arrived, and says whether there was any.
     pub fn try_read(&mut self, bytes: &mut BytesMut) -> io::Result<bool> {
         let mut piece = [0; READ_SIZE];
+        let length = self.read_into(&mut piece)?;
+        bytes.extend_from_slice(&piece[..length]);
+        Ok(length > 0)
+    }
+
+    /// Reads what has arrived and fits, and returns how much that was. Wait only after 0.
+    pub fn read_into(&mut self, room: &mut [u8]) -> io::Result<usize> {
         let read = match self {
-            Stream::Plain(socket) => socket.read(&mut piece),
-            Stream::Tls(stream) => stream.read(&mut piece).map_err(tls::plainly),
+            Stream::Plain(socket) => socket.read(room),
+            Stream::Tls(stream) => stream.read(room).map_err(tls::plainly),
         };
         match read {
             Ok(0) => Err(closed()),
-            Ok(length) => {
-                bytes.extend_from_slice(&piece[..length]);
-                Ok(true)
-            }
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
-            Err(error) => Err(error),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
+            other => other,
         }
     }
 
