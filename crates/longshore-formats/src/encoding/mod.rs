@@ -6,6 +6,7 @@
 
 mod catalog;
 mod codec;
+mod encoder;
 mod original;
 mod transcoder;
 
@@ -13,6 +14,7 @@ use std::fmt;
 
 use catalog::{Definition, Endian, Scheme};
 pub(crate) use codec::Point;
+pub(crate) use encoder::Encoder;
 pub(crate) use original::{Cursor, Original};
 pub(crate) use transcoder::Transcoder;
 
