@@ -50,7 +50,7 @@ pub fn failure(report: &Report, error: &Error) -> String {
     text
 }
 
-fn rows(count: u64) -> String {
+pub fn rows(count: u64) -> String {
     format!("{} row{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 

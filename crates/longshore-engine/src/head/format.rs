@@ -21,7 +21,7 @@ pub(crate) struct FormatOptions {
     /// `Some(None)` turns it off.
     quote: Option<Option<u8>>,
     escape: Option<Option<u8>>,
-    eol: Option<LineEnd>,
+    pub eol: Option<LineEnd>,
 }
 
 /// A format, before its delimiter is detected.

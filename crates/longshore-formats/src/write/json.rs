@@ -106,7 +106,8 @@ fn array(mut rest: &[u8], kind: &Kind, element: &mut Vec<u8>, out: &mut Vec<u8>)
             b',' => out.push(b','),
             b'"' => {
                 element.clear();
-                while let [b'\\', byte, more @ ..] | [byte @ (..=b'!' | b'#'..), more @ ..] = after {
+                while let [b'\\', byte, more @ ..] | [byte @ (..=b'!' | b'#'..), more @ ..] = after
+                {
                     element.push(*byte);
                     after = more;
                 }
