@@ -1,14 +1,14 @@
 //! The command line. A job's own options are defined with the job.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use longshore_engine::{Error, Report, without_password};
 
 use crate::output::{ReportFile, say};
-use crate::{copy, exit, export, inspect, load};
+use crate::{copy, exit, export, inspect, jobfile, load, task};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -42,6 +42,36 @@ pub enum Command {
     /// Show a file's dialect, first rows and proposed column types; needs no database
     #[command(after_help = inspect::EXAMPLES, args_override_self = true)]
     Inspect(Box<inspect::InspectCommand>),
+
+    /// Run a load, an export or a copy from a job file
+    #[command(after_help = help(jobfile::EXAMPLES), args_override_self = true)]
+    Run(jobfile::RunCommand),
+}
+
+impl Command {
+    /// `arguments` are the words of the command line.
+    pub fn run(mut self, arguments: &[OsString]) -> ExitCode {
+        if self.output().is_some_and(|output| output.print_job) {
+            return jobfile::print(arguments);
+        }
+        match self {
+            Command::Load(command) => task::run(&*command, &command.output),
+            Command::Export(command) => task::run(&*command, &command.output),
+            Command::Copy(command) => task::run(&*command, &command.output),
+            Command::Inspect(command) => inspect::run(&command),
+            Command::Run(command) => jobfile::run(&command, arguments),
+        }
+    }
+
+    /// The output options of a command that a job file can hold.
+    pub fn output(&mut self) -> Option<&mut OutputOptions> {
+        match self {
+            Command::Load(command) => Some(&mut command.output),
+            Command::Export(command) => Some(&mut command.output),
+            Command::Copy(command) => Some(&mut command.output),
+            Command::Inspect(_) | Command::Run(_) => None,
+        }
+    }
 }
 
 fn help(examples: &str) -> String {
@@ -57,6 +87,13 @@ pub struct OutputOptions {
     /// Print only errors
     #[arg(long, short)]
     pub quiet: bool,
+
+    /// Print these options as a job file, without the password, and run nothing
+    #[arg(long)]
+    pub print_job: bool,
+
+    #[arg(skip)]
+    pub origins: jobfile::Origins,
 }
 
 /// Answers a command line that runs no job: help, the version, or wrong usage.
@@ -65,21 +102,50 @@ pub fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         let _ = error.print();
         return ExitCode::SUCCESS;
     }
-    // The message may quote an argument, and a misplaced one may hold a password.
-    let words: Vec<&str> = arguments.iter().filter_map(|argument| argument.to_str()).collect();
-    let secrets = words.iter().filter(|word| word.contains("://") || word.contains("password="));
-    let message = secrets.fold(error.render().to_string(), |message, word| {
-        message.replace(word, &without_password(word))
-    });
-    say(message.trim_end());
+    say(redacted(error, arguments).trim_end());
+    report_wrong_usage(&problem(error, arguments), report_path(arguments).as_deref(), &[])
+}
 
-    let report =
-        Report::failed(Error::Usage(message.lines().next().unwrap_or("").replace("error: ", "")));
-    let after_flag = words.windows(2).find(|pair| pair[0] == "--report").map(|pair| pair[1]);
-    let path = after_flag.or_else(|| words.iter().find_map(|word| word.strip_prefix("--report=")));
-    if let Some(path) = path.filter(|path| !path.starts_with("--")) {
+/// Tells of wrong usage, in the report too, unless that is one of the files to `keep`.
+pub fn wrong_usage(problem: &str, report: Option<&Path>, keep: &[String]) -> ExitCode {
+    say(format!("error: {problem}"));
+    report_wrong_usage(problem, report, keep)
+}
+
+fn report_wrong_usage(problem: &str, path: Option<&Path>, keep: &[String]) -> ExitCode {
+    let report = Report::failed(Error::Usage(problem.into()));
+    if let Some(path) = path {
         // The usage error has been told, and matters more than a report that cannot be written.
-        let _ = ReportFile::open(path.as_ref(), &[]).and_then(|file| file.write(&report));
+        let _ = ReportFile::open(path, keep).and_then(|file| file.write(&report));
     }
     exit::code(report.status)
+}
+
+/// What `--report` names on a command line that may not parse.
+pub fn report_path(arguments: &[OsString]) -> Option<PathBuf> {
+    let words: Vec<&str> = arguments.iter().filter_map(|argument| argument.to_str()).collect();
+    let after_flag = words.windows(2).find(|pair| pair[0] == "--report").map(|pair| pair[1]);
+    let path = after_flag.or_else(|| words.iter().find_map(|word| word.strip_prefix("--report=")));
+    path.filter(|path| !path.starts_with("--")).map(PathBuf::from)
+}
+
+/// What is wrong with the arguments, on one line.
+pub fn problem(error: &clap::Error, arguments: &[OsString]) -> String {
+    let message = redacted(error, arguments);
+    let is_about_it = |line: &&str| !line.starts_with("Usage:") && !line.starts_with("For more");
+    let lines = message.trim_start_matches("error: ").lines().take_while(is_about_it);
+    lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// The message may quote an argument, and a misplaced one may hold a password.
+fn redacted(error: &clap::Error, arguments: &[OsString]) -> String {
+    let words = arguments.iter().filter_map(|argument| argument.to_str());
+    let values = words.map(|word| match word.split_once('=') {
+        Some((flag, value)) if flag.starts_with("--") => value,
+        _ => word,
+    });
+    let secrets = values.filter(|value| value.contains("://") || value.contains("password="));
+    secrets.fold(error.render().to_string(), |message, secret| {
+        message.replace(secret, &without_password(secret))
+    })
 }

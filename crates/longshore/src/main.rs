@@ -5,9 +5,12 @@ mod copy;
 mod exit;
 mod export;
 mod inspect;
+mod jobfile;
 mod load;
 mod output;
 mod progress;
+#[cfg(test)]
+mod reference;
 mod summary;
 mod task;
 
@@ -15,17 +18,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use cli::{Cli, Command};
+use cli::Cli;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     match Cli::try_parse_from(&arguments) {
-        Ok(cli) => match cli.command {
-            Command::Load(command) => task::run(&*command, &command.output),
-            Command::Export(command) => task::run(&*command, &command.output),
-            Command::Copy(command) => task::run(&*command, &command.output),
-            Command::Inspect(command) => inspect::run(&command),
-        },
+        Ok(cli) => cli.command.run(&arguments),
         Err(error) => cli::refuse(&error, &arguments),
     }
 }

@@ -51,7 +51,7 @@ pub fn run(task: &dyn Task, output: &OutputOptions) -> ExitCode {
         Event::Planned(_) => {}
         Event::Note(note) => notes.note(note),
     });
-    let report = display.during(&control.progress, || task.run(&control));
+    let report = output.origins.locate_in(display.during(&control.progress, || task.run(&control)));
     if report.error.is_some() || !output.quiet {
         say(task.summary(&report));
     }
