@@ -198,6 +198,49 @@ fn log_files() {
         let layout = RegexLayout { pattern: pattern.into(), role, eol: LineEnd::Lf, null: None };
         measure(name, &Decoding::default(), &Format::Regex(layout), || file(&line).into());
     }
+
+    let pattern = r"^(\d+) (\d+) (\d+) (\d+) (\S+) (\S+) (\S+) (\S+) (\w)/(\w) (\S+) (\S+) (\S+) \[([^\]]*)\] \[([^\]]*)\] (.*)$";
+    let (role, eol) = (RegexRole::Groups, LineEnd::Lf);
+    let format = Format::Regex(RegexLayout { pattern: pattern.into(), role, eol, null: None });
+    let line = |rng: &mut Rng| {
+        let f = lineitem(rng);
+        format!("{}/{} [{}] [{}] {}", f[..9].join(" "), f[9..13].join(" "), f[13], f[14], f[15])
+    };
+    measure("regex, 16 groups", &Decoding::default(), &format, || file(&line).into());
+}
+
+const KEYS: &str = "l_orderkey l_partkey l_suppkey l_linenumber l_quantity l_extendedprice \
+    l_discount l_tax l_returnflag l_linestatus l_shipdate l_commitdate l_receiptdate \
+    l_shipinstruct l_shipmode l_comment";
+
+/// The members of a lineitem row's object.
+fn lineitem_members(rng: &mut Rng, colon: &str) -> Vec<String> {
+    let member = |(i, (key, value)): (usize, (&str, String))| {
+        format!("\"{key}\"{colon}{}", if i < 8 { value } else { quoted(&value) })
+    };
+    KEYS.split(' ').zip(lineitem(rng)).enumerate().map(member).collect()
+}
+
+fn json_files() {
+    let field = |key| JsonField { path: JsonPath::name(key), rendering: JsonRendering::Scalar };
+    let fields = KEYS.split(' ').map(field).collect();
+    let format = Format::Json(JsonLayout { fields, ..JsonLayout::default() });
+    let json = |name, text: &dyn Fn() -> String| {
+        measure(name, &Decoding::default(), &format, || text().into());
+    };
+    let object = |rng: &mut Rng| format!("{{{}}}", lineitem_members(rng, ":").join(","));
+    json("JSON lines", &|| file(&object));
+    json("JSON array", &|| format!("[{}{{}}]", file(&|rng| object(rng) + ",")));
+    json("JSON, indented", &|| {
+        file(&|rng| format!("{{\n    {}\n}}", lineitem_members(rng, ": ").join(",\n    ")))
+    });
+    json("JSON, keys missing", &|| {
+        file(&|rng| {
+            let mut members = lineitem_members(rng, ":");
+            members.retain(|_| rng.u8(..4) > 0);
+            format!("{{{}}}", members.join(","))
+        })
+    });
 }
 
 fn main() {
@@ -206,4 +249,5 @@ fn main() {
     encoded_files();
     fixed_files();
     log_files();
+    json_files();
 }

@@ -28,6 +28,12 @@ pub enum JsonMistake {
     UnclosedString,
     #[error("text after the end of the value")]
     TextAfter,
+    #[error("a comma before the closing bracket")]
+    TrailingComma,
+    #[error("a comment, which JSON does not allow")]
+    Comment,
+    #[error("NaN or Infinity without quotes")]
+    BareFloat,
     #[error("more than {MAX_JSON_DEPTH} levels of nesting")]
     TooDeep,
 }

@@ -10,6 +10,32 @@ pub(super) struct Invalid {
     pub at: usize,
 }
 
+impl Invalid {
+    /// The same, but named for what was written, if it is a habit from other languages.
+    #[cold]
+    pub fn named(self, text: &[u8]) -> Invalid {
+        use JsonMistake::*;
+        let (before, rest) = text.split_at(self.at.min(text.len()));
+        let mistake = match (self.mistake, rest) {
+            (Key | Value, [b'}' | b']', ..]) if before.trim_ascii_end().ends_with(b",") => {
+                TrailingComma
+            }
+            (_, [b'/', b'/' | b'*', ..]) => Comment,
+            (Value | Number, _) if rest.starts_with(b"NaN") || rest.starts_with(b"Inf") => {
+                BareFloat
+            }
+            (other, _) => other,
+        };
+        Invalid { mistake, ..self }
+    }
+
+    /// Whether it may be only that `text` stops short, perhaps within a word or an escape.
+    pub fn may_be_cut(self, text: &[u8]) -> bool {
+        const LONGEST_TOKEN: usize = 6;
+        self.at + LONGEST_TOKEN >= text.len()
+    }
+}
+
 pub(super) type Checked<T> = Result<T, Invalid>;
 
 #[cold]

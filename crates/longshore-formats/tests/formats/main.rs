@@ -5,6 +5,7 @@ mod encodings;
 mod fixed;
 mod harness;
 mod input;
+mod json;
 mod patterns;
 mod plain_delimited;
 mod settings;

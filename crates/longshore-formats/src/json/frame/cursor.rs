@@ -13,9 +13,6 @@ const STEPS: Range<usize> = 512..256 << 10;
 /// pull the rest of the file into memory.
 const SUSPECT_LEN: usize = 16 << 20;
 
-/// A mistake this near the end of the text may be only a word or an escape that was cut short.
-const LONGEST_TOKEN: usize = 6;
-
 pub(super) struct Cursor<'a> {
     input: &'a mut Input,
     pub layout: &'a JsonLayout,
@@ -131,7 +128,8 @@ impl<'a> Cursor<'a> {
                 self.check_start()?;
             }
             if !self.read_more()? {
-                if !opens(first) && !self.is_confined {
+                // The end of the input ends a word, unless it is half of one.
+                if !opens(first) && !self.is_confined && syntax::whole(self.text()).is_ok() {
                     break len;
                 }
                 self.check_start()?;
@@ -144,7 +142,7 @@ impl<'a> Cursor<'a> {
         // A bracket of the wrong kind belongs to something around the value.
         let is_mismatched =
             matches!(first, b'{' | b'[') && self.text()[len - 1] != closer_of(first);
-        if (len == 0 || is_mismatched)
+        if (len == 0 || is_mismatched || balance.may_be_inside_out)
             && let Err(invalid) = syntax::whole(&self.text()[..len])
         {
             return Err(self.invalid(invalid));
@@ -157,7 +155,7 @@ impl<'a> Cursor<'a> {
     fn check_start(&self) -> Result<(), ReadError> {
         let text = if self.is_confined { &[] } else { self.text() };
         match syntax::value(text, 0, 0) {
-            Err(invalid) if invalid.at + LONGEST_TOKEN < text.len() => Err(self.invalid(invalid)),
+            Err(invalid) if !invalid.may_be_cut(text) => Err(self.invalid(invalid)),
             _ => Ok(()),
         }
     }
@@ -168,7 +166,8 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    fn invalid(&self, Invalid { mistake, at }: Invalid) -> ReadError {
+    fn invalid(&self, invalid: Invalid) -> ReadError {
+        let Invalid { mistake, at } = invalid.named(self.text());
         self.damage(at, JsonDamage::Invalid(mistake))
     }
 

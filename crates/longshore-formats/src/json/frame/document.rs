@@ -40,10 +40,17 @@ impl Walk {
         outside: &mut Outside,
     ) -> Result<bool, ReadError> {
         if self.stage == Stage::InArray {
-            if (Items { closer: b']', index: 1 }).has_next(cursor)? {
-                return Ok(true);
+            // Scripts that print a comma after every record leave one after the last.
+            let has_comma = cursor.needed_token()? == b',';
+            cursor.advance(usize::from(has_comma));
+            match cursor.needed_token()? {
+                b']' => cursor.advance(1),
+                _ if has_comma => return Ok(true),
+                _ => return Err(cursor.mistake(JsonMistake::CommaOrBracket)),
             }
             self.stage = Stage::AfterRoot;
+        } else if self.stage == Stage::BackToBack && cursor.token()? == Some(b',') {
+            cursor.advance(1);
         }
         self.first_record(cursor, outside)
     }
@@ -183,7 +190,9 @@ impl Items {
             _ if self.index == 0 => {}
             b',' => {
                 cursor.advance(1);
-                cursor.needed_token()?;
+                if cursor.needed_token()? == self.closer {
+                    return Err(cursor.mistake(JsonMistake::TrailingComma));
+                }
             }
             _ => return Err(cursor.mistake(missing_comma(self.closer))),
         }

@@ -3,7 +3,7 @@
 use crate::json::balance::Balance;
 use crate::json::string::key_text;
 use crate::json::syntax::{self, Next, byte, skip_space};
-use crate::{Input, JsonLayout, JsonPath, ReadError};
+use crate::{Input, JsonLayout, JsonPath, LineEnd, ReadError};
 
 /// The bytes that decide whether an input is JSON lines, and the most if its first value is long.
 const SAMPLE: usize = 64 << 10;
@@ -19,10 +19,13 @@ pub(super) fn is_lines(input: &mut Input, layout: &JsonLayout) -> Result<bool, R
     loop {
         let sample = input.peek(len)?;
         let text = &sample[skip_space(sample, 0)..];
-        if text.starts_with(b"[") {
+        if opens_records(text, eol) {
             return Ok(false);
-        } else if sample.len() < len || eol.find(text).is_some() {
-            return Ok(!has_tall_records(text, layout));
+        }
+        let has_line_end = eol.find(text).is_some();
+        let is_open = syntax::value(text, 0, 0).is_err_and(|invalid| invalid.may_be_cut(text));
+        if sample.len() < len || has_line_end && !is_open {
+            return Ok(has_flat_records(text, eol));
         }
         // Objects back to back may never come to a line end.
         let first = Balance::default().len(text, instructions);
@@ -33,24 +36,38 @@ pub(super) fn is_lines(input: &mut Input, layout: &JsonLayout) -> Result<bool, R
     }
 }
 
-/// Whether records cover several lines: a valid one does, or most lines look like parts of one.
-fn has_tall_records(text: &[u8], layout: &JsonLayout) -> bool {
-    let (mut at, mut whole, mut parts) = (0, 0, 0);
+/// Whether `text` starts with a bracket that is alone on its line or has an object after it, unlike
+/// a stray line such as `[INFO] started`.
+fn opens_records(text: &[u8], eol: &LineEnd) -> bool {
+    let next = skip_space(text, 1);
+    text.starts_with(b"[") && (byte(text, next) == b'{' || eol.find(&text[..next]).is_some())
+}
+
+/// Whether no valid record covers several lines, and lines look more like records than like parts.
+fn has_flat_records(text: &[u8], eol: &LineEnd) -> bool {
+    let (mut at, mut whole, mut listed) = (0, 0, 0);
+    let mut parts = usize::from(text.starts_with(b"["));
     while at < text.len() {
         let rest = &text[at..];
-        let len = layout.eol().find(rest).map_or(rest.len(), |found| found.end);
+        let len = eol.find(rest).map_or(rest.len(), |found| found.end);
         let start = skip_space(&rest[..len], 0);
+        let object = (byte(rest, start) == b'{').then(|| syntax::value(rest, start, 0).ok());
+        let end = object.flatten().map_or(start, |(end, _)| end);
+        let is_in_list = || byte(rest, end) == b',' && looks_like_json(&rest[end + 1..len]);
         match rest[start..len].trim_ascii_end() {
-            [b'{', ..] if syntax::value(rest, start, 0).is_ok_and(|(end, _)| end > len) => {
-                return true;
-            }
-            [b'{'] | [b'"' | b'}' | b']', ..] | [.., b'}', b','] => parts += 1,
+            [b'{', ..] if end > len => return false,
+            [b'{', ..] if end < len && is_in_list() => listed += 1,
+            [b',', ..] | [.., b'}', b','] => listed += 1,
+            [b'{'] | [b'"' | b'}' | b']', ..] => parts += 1,
             [b'{', .., b'}'] => whole += 1,
             _ => {}
         }
         at += len;
     }
-    parts > whole
+    let is_one_cut_record = || syntax::value(text, 0, 0).is_err_and(|e| e.at == text.len());
+    !(whole == 0 && is_one_cut_record())
+        && parts + listed <= whole
+        && (listed == 0 || listed + 1 < whole)
 }
 
 /// Whether a sample starts with an object that has a key, or with an array of those.

@@ -187,6 +187,7 @@ impl Batch<'_> {
             }),
             Err(invalid) => Some(invalid),
         };
+        let invalid = invalid.map(|invalid| invalid.named(&self.text[..end]));
         let flaw = invalid.map_or(JsonFlaw::NotAnObject, |Invalid { mistake, at }| {
             JsonFlaw::Invalid { mistake, at: (at - span.start) as u32 }
         });
