@@ -10,3 +10,4 @@ mod patterns;
 mod plain_delimited;
 mod settings;
 mod source;
+mod writing;

@@ -62,11 +62,13 @@ impl Select {
             }
             Origin::Query(query) => {
                 let query = without_semicolon(query);
+                let from = format!("(\n{query}\n) query");
                 check_statement(connection, query)?;
+                check_statement(connection, &format!("SELECT FROM {from}")).map_err(not_a_query)?;
                 if selection.order.is_none() {
                     return Ok(Select { sql: query.into(), is_ordered: false, table: None });
                 }
-                ("query.*".into(), format!("(\n{query}\n) query"), None)
+                ("query.*".into(), from, None)
             }
         };
         let mut sql = format!("SELECT {columns} FROM {from}");
@@ -136,6 +138,16 @@ fn check_statement(connection: &mut Connection, sql: &str) -> Result<(), Error> 
     connection.send_parse("", sql)?;
     connection.send_sync()?;
     connection.reply()?.into_result().map(drop)
+}
+
+/// A sound statement that cannot stand in a FROM clause is not one that only reads.
+fn not_a_query(error: Error) -> Error {
+    match error.code() {
+        Some("42601" | "0A000") => {
+            Error::Settings("--query takes a SELECT, VALUES or TABLE that only reads".into())
+        }
+        _ => error,
+    }
 }
 
 /// The text without a final semicolon and any line comments after it.
