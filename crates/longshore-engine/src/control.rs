@@ -89,9 +89,13 @@ impl Control {
 
 impl Progress {
     pub(crate) fn restart(&self) {
-        for counter in [&*self.bytes, &self.rows, &self.rejects] {
-            counter.store(0, Ordering::Relaxed);
-        }
+        self.bytes.store(0, Ordering::Relaxed);
+        self.forget_rows();
+    }
+
+    pub(crate) fn forget_rows(&self) {
+        self.rows.store(0, Ordering::Relaxed);
+        self.rejects.store(0, Ordering::Relaxed);
     }
 }
 

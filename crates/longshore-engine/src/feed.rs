@@ -13,7 +13,7 @@ use longshore_storage::{Fingerprint, Source};
 use crate::Error;
 use crate::control::receive;
 use crate::convert::{Batch, Converter, Coverage, Layout, Piece, Recipe, Scope};
-use crate::head::{Started, Starter};
+use crate::head::{Head, Started, Starter};
 
 type Converted = Result<Batch, Error>;
 
@@ -132,25 +132,19 @@ impl Cutter {
             Some(started) => started,
             None => reading.starter.start(source)?,
         };
-        let layouts = &mut self.layouts;
-        let layout = match layouts.iter().find(|layout| layout.head == head) {
-            Some(known) => known.clone(),
-            None => {
-                let layout = Arc::new(Layout::new(head, reading.recipe.clone())?);
-                layouts.insert(0, layout.clone());
-                layouts.truncate(16);
-                layout
-            }
-        };
         let scope = Scope::new(job.files.shard, &reading.loaded, place, source);
-        if scope.keeps_titles() && reading.loaded.is_empty() {
+        let lanes = reading.recipe.staging.as_ref().and_then(|staging| staging.lanes);
+        if scope.keeps_titles()
+            && reading.loaded.is_empty()
+            && lanes.is_none_or(|lanes| lanes.has(0))
+        {
             self.summary.skipped += skipped;
         }
 
         let source_name: Arc<str> = source.name().into();
         let mut is_first = true;
         while let Some(chunk) = rest
-            .next_chunk(&layout.head.format, job.batch_size(), self.buffers.take())
+            .next_chunk(&head.format, job.batch_size(), self.buffers.take())
             .map_err(|error| Error::in_source(source.name(), error))?
         {
             let is_first = std::mem::take(&mut is_first);
@@ -163,8 +157,8 @@ impl Cutter {
                     continue;
                 }
             };
-            let (number, source_name, layout) =
-                (self.summary.pieces, source_name.clone(), layout.clone());
+            let (number, source_name) = (self.summary.pieces, source_name.clone());
+            let layout = self.layout(&head, &reading.recipe)?;
             let piece =
                 Piece { number, source: place, source_name, layout, chunk, is_first, scope };
             let (result, pending) = bounded(1);
@@ -175,6 +169,15 @@ impl Cutter {
         }
         self.summary.fingerprints.extend(fingerprint.get());
         Ok(())
+    }
+
+    fn layout(&mut self, head: &Arc<Head>, recipe: &Arc<Recipe>) -> Result<Arc<Layout>, Error> {
+        if let Some(known) = self.layouts.iter().find(|layout| layout.head == *head) {
+            return Ok(known.clone());
+        }
+        self.layouts.insert(0, Arc::new(Layout::new(head.clone(), recipe.clone())?));
+        self.layouts.truncate(16);
+        Ok(self.layouts[0].clone())
     }
 }
 

@@ -10,6 +10,7 @@ use crate::Error;
 use crate::control::Progress;
 use crate::convert::Batch;
 use crate::head::Head;
+use crate::job::Job;
 use crate::rejects::{Reject, Rejects};
 
 const MOST_UNMATCHED_KEYS: usize = 100;
@@ -37,8 +38,18 @@ pub(crate) struct Totals {
     pub unmatched_keys: BTreeSet<String>,
 }
 
+impl Totals {
+    pub fn note_unmatched_keys(&mut self, batch: &Batch) {
+        if self.unmatched_keys.len() < MOST_UNMATCHED_KEYS {
+            let keys = batch.piece.layout.unmatched_keys();
+            self.unmatched_keys.extend(keys.iter().map(ToString::to_string));
+        }
+    }
+}
+
 pub(crate) struct Ledger<'a> {
     limit: u64,
+    excuses_conflicts: bool,
     noticed: AtomicU64,
     progress: &'a Progress,
     books: Mutex<Books<'a>>,
@@ -49,6 +60,8 @@ struct Books<'a> {
     /// Batches that were settled before an earlier one.
     early: BTreeMap<u64, Settled>,
     rejects: &'a mut Rejects,
+    /// The rejects that count towards the limit.
+    counted: u64,
     one_too_many: Option<Reject>,
 }
 
@@ -61,14 +74,21 @@ struct Settled {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(limit: u64, rejects: &'a mut Rejects, progress: &'a Progress) -> Ledger<'a> {
+    pub fn new(job: &Job, rejects: &'a mut Rejects, progress: &'a Progress) -> Ledger<'a> {
         let books = Books {
             totals: Totals::default(),
             early: BTreeMap::new(),
             rejects,
+            counted: 0,
             one_too_many: None,
         };
-        Ledger { limit, noticed: AtomicU64::new(0), progress, books: Mutex::new(books) }
+        Ledger {
+            limit: job.reject_limit(),
+            excuses_conflicts: job.excuses_conflicts(),
+            noticed: AtomicU64::new(0),
+            progress,
+            books: Mutex::new(books),
+        }
     }
 
     /// The totals, and the error if they hold too many rejects.
@@ -103,10 +123,7 @@ impl Account for Ledger<'_> {
             rejects: std::mem::take(&mut batch.rejects),
         };
         let books = &mut *self.books.lock().expect("no stream panicked");
-        if books.totals.unmatched_keys.len() < MOST_UNMATCHED_KEYS {
-            let keys = batch.piece.layout.unmatched_keys();
-            books.totals.unmatched_keys.extend(keys.iter().map(ToString::to_string));
-        }
+        books.totals.note_unmatched_keys(batch);
         books.early.insert(batch.piece.number, settled);
         while books.one_too_many.is_none()
             && let Some(settled) = books.early.remove(&books.totals.pieces)
@@ -118,7 +135,8 @@ impl Account for Ledger<'_> {
             for reject in settled.rejects {
                 books.rejects.save(&settled.head, &reject)?;
                 books.totals.rejected += 1;
-                if books.totals.rejected > self.limit {
+                books.counted += u64::from(!(self.excuses_conflicts && reject.is_conflict));
+                if books.counted > self.limit {
                     books.one_too_many = Some(reject);
                     break;
                 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use longshore_postgres::catalog::{ServerFacts, Table, TableKind};
+use longshore_postgres::change::{Action, Change};
 use longshore_storage::Source;
 
 use crate::Error;
@@ -29,6 +30,8 @@ pub struct Plan {
     pub one_stream: Option<OneStream>,
     /// Whether all rows go in a single statement, because the table can tell the difference.
     pub one_statement: bool,
+    /// What rows do, in words, unless they are just added.
+    pub change: Option<String>,
     pub threads: usize,
     pub reject_limit: RejectLimit,
     /// The first source's format, and what its fields go to.
@@ -77,8 +80,18 @@ pub enum OneStream {
     NoJournal,
     #[error("too few connections are free")]
     TooFewConnections,
-    #[error("streams were waiting for each other, as when a unique key is repeated")]
+    #[error(
+        "streams were waiting for each other or for another writer, as when a unique key is repeated"
+    )]
     Entangled,
+    #[error("changes are applied in order")]
+    InOrder,
+    #[error(
+        "rows can be shared by key only if it is the table's sole unique index, of a plain type"
+    )]
+    Unroutable,
+    #[error("a key is written in a way that only the server can read")]
+    OddKey,
     #[error("it completes an earlier load")]
     Resuming,
 }
@@ -94,6 +107,9 @@ pub(crate) struct Situation<'a> {
     pub narrowed: Option<OneStream>,
     /// Whether the server computes some column from the fields.
     pub computes: bool,
+    pub change: Option<&'a Change>,
+    /// Whether rows can be shared among streams by key.
+    pub is_routable: bool,
 }
 
 impl Plan {
@@ -114,7 +130,9 @@ impl Plan {
             bytes: sources.iter().map(Source::size).sum(),
             streams: if one_stream.is_some() { 1 } else { streams },
             one_stream,
-            one_statement: table.traits.statement_triggers || table.references_itself(),
+            one_statement: situation.change.is_none()
+                && (table.traits.statement_triggers || table.references_itself()),
+            change: situation.change.map(|change| describe_change(job, change, table)),
             threads: job
                 .run
                 .threads
@@ -145,12 +163,23 @@ fn expected_size(sources: &[Source]) -> Option<u64> {
     sources.iter().map(size).sum()
 }
 
+fn describe_change(job: &Job, change: &Change, table: &Table) -> String {
+    let mut words = format!("{:?}", job.rows.mode());
+    words.extend(job.rows.on_conflict.map(|policy| format!(", on conflict {policy:?}")));
+    let key: Vec<_> =
+        change.key.iter().map(|&column| table.columns[column].name.as_str()).collect();
+    let by = if key.is_empty() { "every unique index".into() } else { key.join(", ") };
+    format!("{}, by {by}", words.to_lowercase())
+}
+
 fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
     let table = situation.table;
+    // A change's rows are sent to a stage, and not to the table.
+    let is_direct = situation.change.is_none();
     let needs_insert = [
-        (table.kind == TableKind::View, "the target is a view"),
-        (table.traits.row_security, "row-level security applies to the table"),
-        (table.traits.rules, "the table has rules, which COPY ignores"),
+        (is_direct && table.kind == TableKind::View, "the target is a view"),
+        (is_direct && table.traits.row_security, "row-level security applies to the table"),
+        (is_direct && table.traits.rules, "the table has rules, which COPY ignores"),
         (situation.computes, "the server must evaluate --expression or --type"),
     ];
     let needs_insert = needs_insert.iter().find(|(applies, _)| *applies).map(|(_, why)| why);
@@ -171,11 +200,17 @@ fn one_stream(job: &Job, situation: &Situation, size: Option<u64>) -> Option<One
         (job.run.streams == Some(1)).then_some(OneStream::Requested),
         situation.narrowed.clone(),
         (traits.row_triggers || traits.statement_triggers).then_some(OneStream::Triggers),
+        (traits.change_hooks && situation.change.is_some()).then_some(OneStream::Triggers),
         traits.rules.then_some(OneStream::Rules),
         (table.kind == TableKind::View).then_some(OneStream::View),
         traits.foreign.then_some(OneStream::Foreign),
         traits.temporary.then_some(OneStream::Temporary),
         table.references_itself().then_some(OneStream::SelfReference),
+        situation.change.and_then(|change| match change.action {
+            Action::Apply(_) => Some(OneStream::InOrder),
+            _ if change.condition.is_some() => Some(OneStream::Expressions),
+            _ => (!situation.is_routable).then_some(OneStream::Unroutable),
+        }),
         (!job.converters.expression.is_empty()).then_some(OneStream::Expressions),
         pipe.map(|source| OneStream::Pipe(source.name().into())),
         situation.server.greenplum_family.then_some(OneStream::Greenplum),
@@ -200,6 +235,9 @@ impl fmt::Display for Plan {
         }
         if !self.omitted.is_empty() {
             writeln!(f, "Defaults:     {}", self.omitted.join(", "))?;
+        }
+        if let Some(change) = &self.change {
+            writeln!(f, "Rows:         {change}")?;
         }
         let method = if self.method == Method::Insert { "insert" } else { "copy" };
         let statements = if self.one_statement { ", in one statement" } else { "" };

@@ -27,7 +27,7 @@ pub enum Status {
 
 /// The counts and outcome of a job. It serializes to what `--report` writes.
 ///
-/// When the job is done, read = inserted + rejected + skipped + diverted.
+/// When the job is done, read = inserted + updated + deleted + rejected + skipped + diverted.
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
     pub status: Status,
@@ -42,11 +42,11 @@ pub struct Report {
     pub rows_inserted: u64,
     pub rows_updated: u64,
     pub rows_deleted: u64,
-    /// Blank lines, empty rows and title lines.
+    /// Blank lines, empty rows, title lines, and rows that had nothing to change.
     pub rows_skipped: u64,
     pub rows_rejected: u64,
     pub rows_exported: u64,
-    /// Rows sent minus rows that the server counted, where triggers or rules make them differ.
+    /// Rows sent minus rows that the server counted, where triggers, rules or keys that match several rows make them differ.
     pub rows_diverted: i64,
     /// Bytes read by a load or written by an export, as stored.
     pub bytes: u64,

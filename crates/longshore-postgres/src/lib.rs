@@ -1,6 +1,7 @@
 //! Connections, catalog, row writers and the commit gate for PostgreSQL.
 
 pub mod catalog;
+pub mod change;
 pub mod commit;
 mod config;
 mod connection;

@@ -25,10 +25,18 @@ pub fn success(report: &Report) -> String {
         } else {
             format!("{} streams", report.streams)
         };
-        format!(
-            "Loaded {} into {table} in {seconds:.2} s ({rate}/s, {streams})",
-            rows(report.rows_inserted)
-        )
+        let Report { rows_inserted, rows_updated, rows_deleted, .. } = *report;
+        let total = rows(rows_inserted + rows_updated + rows_deleted);
+        let mut line =
+            format!("Loaded {total} into {table} in {seconds:.2} s ({rate}/s, {streams})");
+        for (count, what) in
+            [(rows_inserted, "inserted"), (rows_updated, "updated"), (rows_deleted, "deleted")]
+        {
+            if count > 0 && rows_updated + rows_deleted > 0 {
+                line += &format!("; {} {what}", HumanCount(count));
+            }
+        }
+        line
     };
     if report.rows_skipped > 0 {
         text += &format!("; {} skipped", HumanCount(report.rows_skipped));

@@ -1,13 +1,13 @@
 //! A chunk's rows, encoded, with the way back from each to its record.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use longshore_formats::{Chunk, Locator, Records};
 use longshore_postgres::commit::SourceRange;
 use longshore_postgres::write::{Rows, ServerRefusal, Statement};
 
-use super::Piece;
+use super::{Piece, place};
 use crate::rejects::{Reject, excerpt};
 
 pub(crate) struct Batch {
@@ -47,6 +47,19 @@ impl Batch {
         }
     }
 
+    /// The places that its records lie within.
+    pub fn places(&self) -> RangeInclusive<u64> {
+        place(self.piece.number, 0)..=place(self.piece.number, u32::MAX)
+    }
+
+    pub fn place_of(&self, row: usize) -> u64 {
+        place(self.piece.number, self.spans[row].start)
+    }
+
+    pub fn row_at(&self, wanted: u64) -> Option<usize> {
+        self.spans.binary_search_by_key(&wanted, |span| place(self.piece.number, span.start)).ok()
+    }
+
     /// Adds the rows that the server refused, given in rising order, to the rejects.
     pub fn refuse(&mut self, refused: Vec<(usize, ServerRefusal)>) {
         if refused.is_empty() {
@@ -57,6 +70,7 @@ impl Batch {
         let mut records = Records::default();
         for (row, refusal) in refused {
             let span = self.spans[row].start as usize..self.spans[row].end as usize;
+            let refusal = refusal.brief();
             let error = &refusal.error;
             let table = &piece.layout.recipe.mapping.table;
             let constraint = table
@@ -78,13 +92,13 @@ impl Batch {
                 }
                 _ => None,
             };
-            // The whole row is in the rejects already.
-            let detail =
-                error.detail.as_ref().filter(|detail| !detail.starts_with("Failing row contains"));
             self.rejects.push(Reject {
                 column: (!columns.is_empty()).then(|| columns.join(", ")),
                 value,
-                cause: detail
+                is_conflict: refusal.is_conflict(),
+                cause: error
+                    .detail
+                    .as_ref()
                     .map_or(error.message.clone(), |detail| format!("{}: {detail}", error.message)),
                 remedy: error.hint.clone().unwrap_or_else(|| refusal.remedy().into()),
                 ..piece.reject(span, &mut locator)

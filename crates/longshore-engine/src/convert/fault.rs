@@ -21,6 +21,10 @@ pub(super) enum Fault {
     },
     /// A keyed record in which no key names a column.
     NothingMatches,
+    /// A value that names no operation.
+    Operation {
+        field: usize,
+    },
     Null {
         target: usize,
     },
@@ -51,7 +55,7 @@ impl Fault {
         let shape = || {
             format!("{} where {} should be", count(record.len() as u64, "field"), head.fields.len())
         };
-        let could_be_header = matches!(self, Fault::Value { .. });
+        let could_be_header = matches!(self, Fault::Value { .. } | Fault::Operation { .. });
         let (column, value, cause, remedy) = match self {
             Fault::Flaw(flaw) => (
                 flaw.field().and_then(column_of),
@@ -89,6 +93,22 @@ impl Fault {
             Fault::NothingMatches => {
                 (None, None, "no key names a column".into(), "map keys to columns with --path")
             }
+            Fault::Operation { field } => {
+                let known = mapping.operations.iter().flat_map(|operations| &operations.values);
+                let known: Vec<_> = known.map(|(value, _)| format!("{value:?}")).collect();
+                (
+                    column_of(field),
+                    value_of(field),
+                    format!("not one of the operations {}", known.join(", ")),
+                    "name it with --insert-value, --update-value or --delete-value",
+                )
+            }
+            Fault::Null { target } if mapping.targets[target].is_key => (
+                name(target),
+                None,
+                "NULL in the key, which matches no row".into(),
+                "give the key a value",
+            ),
             Fault::Null { target } => {
                 (name(target), None, "NULL in a NOT NULL column".into(), "give the column a value")
             }

@@ -8,6 +8,7 @@ use longshore_postgres::catalog::ColumnDefault;
 use longshore_postgres::write::{Assignment, Route, RowFormat, SourceField, Statement};
 use longshore_values::{Encoder, Spelling};
 
+use super::staging::{StagedLayout, Staging};
 use crate::Error;
 use crate::head::Head;
 use crate::mapping::{Fill, Mapping, Target};
@@ -20,7 +21,9 @@ pub(crate) struct Recipe {
     pub route: Route,
     /// One statement cannot change format in the middle, so it must be text throughout.
     pub text_only: bool,
+    /// Whether other streams add rows too, so that defaults must not depend on the stream.
     pub parallel: bool,
+    pub staging: Option<Staging>,
     /// The defaults that were looked up, by column.
     pub defaults: HashMap<usize, ColumnDefault>,
     pub fill_missing_fields: bool,
@@ -43,6 +46,7 @@ pub(crate) struct Layout {
     pub(super) is_keyed: bool,
     /// The quoted text that `--force-null` takes for NULL.
     pub(super) null_marker: Vec<u8>,
+    pub(super) staged: Option<StagedLayout>,
     statements: Mutex<HashMap<(RowFormat, Vec<u16>), Arc<Statement>>>,
 }
 
@@ -70,6 +74,8 @@ pub(super) enum Absence {
     Default(Pinned),
     /// The statement leaves the column out, for the server to fill.
     Omit,
+    /// NULL, in a staged row whose label says that it gives no value.
+    Labelled,
     NeedsOneStream,
 }
 
@@ -88,6 +94,7 @@ impl Layout {
                 (Fill::Constant(value), _) => Origin::Constant(Some(value.clone())),
                 (Fill::FileName, _) => Origin::FileName,
                 (Fill::LineNumber, _) => Origin::LineNumber,
+                _ if target.column.is_none() && !target.is_operand => continue,
                 (_, Some(field)) => Origin::Field(field),
                 _ if let Some(value) = head.outside_value(index) => {
                     Origin::Constant((value.kind != FieldKind::Null).then(|| value.text.clone()))
@@ -117,6 +124,7 @@ impl Layout {
                 _ => usize::MAX,
             };
             let when_absent = match recipe.default_of(target) {
+                _ if recipe.staging.is_some() => Absence::Labelled,
                 Some(ColumnDefault::Constant(value) | ColumnDefault::PerTransaction(value)) => {
                     Absence::Default(Pinned::new(target, value))
                 }
@@ -154,6 +162,9 @@ impl Layout {
                 Format::Delimited(dialect) => dialect.null.clone(),
                 _ => recipe.null.clone().unwrap_or_default().into_bytes(),
             },
+            staged: (recipe.staging.as_ref())
+                .map(|_| StagedLayout::new(mapping, &head, &slots))
+                .transpose()?,
             statements: Mutex::default(),
             slots,
             head,
@@ -198,7 +209,14 @@ impl Layout {
             )),
         };
         let assignments: Vec<_> = (0..mapping.table.columns.len()).filter_map(assignment).collect();
-        Statement::new(&mapping.table, self.recipe.route, format, &fields, &assignments)
+        match &self.recipe.staging {
+            Some(staging) => {
+                staging.stage.statement(self.recipe.route, format, fields, assignments)
+            }
+            None => {
+                Statement::new(&mapping.table, self.recipe.route, format, &fields, &assignments)
+            }
+        }
     }
 
     /// The text that a record gives a column, where it reaches the server unchanged.

@@ -6,6 +6,7 @@ mod layout;
 mod row;
 mod scope;
 mod screen;
+mod staging;
 mod steps;
 
 use std::sync::Arc;
@@ -13,12 +14,13 @@ use std::sync::Arc;
 use longshore_formats::{Chunk, Records};
 use longshore_postgres::write::{RowFormat, Rows};
 
-use crate::Error;
+use crate::{Error, OneStream};
 pub(crate) use batch::{Batch, Run};
 pub(crate) use layout::{Layout, Recipe};
 use row::{Context, Outcome, RowEncoder};
 pub(crate) use scope::{Coverage, Scope};
 use screen::{Screening, screen};
+pub(crate) use staging::{Lanes, Seen, Staging, place};
 
 /// After a value that only the server can read, this many rows go as text, and twice as many
 /// after the next. So rare ones cost little, and frequent ones do not cost a statement each.
@@ -57,6 +59,7 @@ impl Converter {
         let mut shape = None;
 
         let is_suspect = screen::is_suspect(layout, &chunk.bytes);
+        let staging = layout.recipe.staging.as_ref();
         let mut from = 0;
         while from < chunk.bytes.len() {
             from = layout.parser.parse(chunk, from, &mut self.records);
@@ -69,11 +72,22 @@ impl Converter {
                 {
                     continue;
                 }
-                read += 1;
                 let line = if layout.numbers_lines { locator.locate(span.clone()).0 } else { 0 };
-                let context = Context { layout, source_name: &piece.source_name, line };
+                let place = place(piece.number, span.start as u32);
+                let context = Context { layout, source_name: &piece.source_name, line, place };
+                let screening = screen(layout, &record, is_suspect);
+                if let Some(lanes) = staging.and_then(|staging| staging.lanes) {
+                    let lane = match screening {
+                        Screening::Row => self.encoder.lane(&context, &record, lanes),
+                        _ => Some(0),
+                    };
+                    if !lanes.has(lane.ok_or(Error::NeedsOneStream(OneStream::OddKey))?) {
+                        continue;
+                    }
+                }
+                read += 1;
                 let mut format = if text_rows_left > 0 { RowFormat::Text } else { layout.format };
-                let outcome = match screen(layout, &record, is_suspect) {
+                let outcome = match screening {
                     Screening::Skip => {
                         skipped += 1;
                         continue;
@@ -113,6 +127,13 @@ impl Converter {
                     Outcome::NeedsText => unreachable!("text takes any value"),
                 }
             }
+        }
+        if let (Some(staging), Some(seen)) = (staging, self.encoder.seen.take()) {
+            Seen::add(
+                &mut staging.seen.lock().expect("no thread panicked"),
+                &seen.ever,
+                &seen.always,
+            );
         }
         Ok(Batch { piece, rows, spans, runs, read, skipped, rejects })
     }

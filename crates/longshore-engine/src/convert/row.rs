@@ -3,11 +3,13 @@
 use std::io::Write;
 
 use longshore_formats::{Field, FieldKind, Record};
+use longshore_postgres::change::{Given, Stage};
 use longshore_postgres::write::{RowFormat, Rows};
 use longshore_values::{Declined, Encoder};
 
 use super::fault::Fault;
 use super::layout::{Absence, Layout, Origin, Pinned, Slot};
+use super::staging::{KeyHash, Lanes, Seen, StagedLayout};
 use super::steps::Steps;
 use crate::plan::OneStream;
 use crate::rejects::excerpt;
@@ -18,6 +20,7 @@ pub(super) struct Context<'a> {
     pub source_name: &'a str,
     /// Known only if the layout numbers lines.
     pub line: u64,
+    pub place: u64,
 }
 
 pub(super) enum Outcome {
@@ -37,6 +40,10 @@ pub(super) struct RowEncoder {
     steps: Steps,
     number: Vec<u8>,
     scratch: Vec<u8>,
+    key: Rows,
+    given: Given,
+    /// What the rows staged since this was last taken give.
+    pub seen: Option<Seen>,
 }
 
 impl RowEncoder {
@@ -80,7 +87,7 @@ impl RowEncoder {
         for (place, slot) in (0..).zip(&layout.slots) {
             let Origin::Field(field) = slot.origin else { continue };
             match (record.field(field).kind, &slot.when_absent) {
-                (FieldKind::Absent, Absence::Default(_)) => {}
+                (FieldKind::Absent, Absence::Default(_) | Absence::Labelled) => {}
                 (FieldKind::Absent, Absence::Omit) => self.omitted.push(place),
                 (FieldKind::Absent, Absence::NeedsOneStream) => {
                     return Err(Outcome::NeedsOneStream(OneStream::OrderedDefault(
@@ -103,7 +110,9 @@ impl RowEncoder {
         rows: &mut Rows,
     ) -> Step {
         let slots = &context.layout.slots;
-        rows.begin_row(format, slots.len() - self.omitted.len());
+        let staged = context.layout.staged.as_ref();
+        let label = staged.map_or(0, |_| Stage::LABEL_FIELDS);
+        rows.begin_row(format, slots.len() - self.omitted.len() + label);
         for slot in slots {
             if slot.plain_field < record.len() {
                 let field = record.field(slot.plain_field);
@@ -128,8 +137,46 @@ impl RowEncoder {
             }
             self.encode_slot(context, record, slot, format, rows)?;
         }
+        if let Some(staged) = staged {
+            self.label(context, staged, record, format, rows)?;
+        }
         rows.end_row(format);
         Ok(())
+    }
+
+    #[inline(never)]
+    fn label(
+        &mut self,
+        context: &Context,
+        staged: &StagedLayout,
+        record: &Record,
+        format: RowFormat,
+        rows: &mut Rows,
+    ) -> Step {
+        let layout = context.layout;
+        let operation = staged.operation(&layout.recipe.mapping, record).map_err(Outcome::Bad)?;
+        staged.find_given(&layout.slots, record, layout.is_keyed, &mut self.given);
+        Seen::add(&mut self.seen, &self.given, &self.given);
+        Stage::label(rows, format, context.place, &self.given, operation, &mut self.scratch);
+        Ok(())
+    }
+
+    /// The lane of a row's key, unless only the server can read the key.
+    pub fn lane(&mut self, context: &Context, record: &Record, lanes: Lanes) -> Option<usize> {
+        let (layout, mut hash) = (context.layout, KeyHash::new());
+        let mut key = std::mem::take(&mut self.key);
+        let encoded =
+            layout.staged.iter().flat_map(|staged| &staged.key_slots).try_for_each(|&slot| {
+                let slot = &layout.slots[slot];
+                key.abandon_row();
+                self.encode_slot(context, record, slot, RowFormat::Binary, &mut key)
+                    .map(|()| hash.add(&slot.target.ty.values, key.binary_field()))
+            });
+        self.key = key;
+        match encoded {
+            Ok(()) => Some(lanes.of(hash)),
+            Err(outcome) => (!matches!(*outcome, Outcome::NeedsText)).then_some(0),
+        }
     }
 
     /// Everything but a field that goes straight to its encoder.
@@ -151,6 +198,11 @@ impl RowEncoder {
                     return match &slot.when_absent {
                         Absence::Default(pinned) => {
                             put_default(slot, pinned, format, rows, &mut self.scratch)
+                        }
+                        Absence::Labelled if target.is_key => put_null(slot, format, rows),
+                        Absence::Labelled => {
+                            rows.null_field(format);
+                            Ok(())
                         }
                         Absence::Omit | Absence::NeedsOneStream => Ok(()),
                     };

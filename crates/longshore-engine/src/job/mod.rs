@@ -6,6 +6,7 @@
 mod definition;
 mod dialect;
 mod fields;
+mod rows;
 mod sources;
 pub(crate) mod syntax;
 mod table;
@@ -18,6 +19,7 @@ use serde::Serialize;
 pub use definition::DefinitionOptions;
 pub use dialect::{DialectOptions, FormatName, WidthUnitName};
 pub use fields::{Converter, ConverterOptions, ValueOptions};
+pub use rows::{ConflictPolicy, Mode, RowOptions};
 pub use sources::{FilterOptions, MarkerOptions, SourceOptions};
 pub(crate) use syntax::names;
 pub use syntax::{ForColumn, Position, RejectLimit, Shard};
@@ -50,6 +52,9 @@ pub struct Job {
 
     #[command(flatten, next_help_heading = "Bad rows")]
     pub tolerance: ToleranceOptions,
+
+    #[command(flatten, next_help_heading = "Rows")]
+    pub rows: RowOptions,
 
     #[command(flatten, next_help_heading = "Table")]
     pub actions: TableOptions,
@@ -135,6 +140,11 @@ impl Job {
         self.tolerance.reject_limit.map_or(0, |limit| limit.0)
     }
 
+    /// Whether conflicts are set aside without counting towards a limit.
+    pub(crate) fn excuses_conflicts(&self) -> bool {
+        self.rows.policy() == ConflictPolicy::Reject && self.tolerance.reject_limit.is_none()
+    }
+
     pub(crate) fn batch_size(&self) -> usize {
         self.run.batch_size.unwrap_or(256 << 10)
     }
@@ -152,6 +162,7 @@ impl Job {
             to_value(&self.dialect),
             to_value(&self.values),
             to_value(&self.converters),
+            to_value(&self.rows),
             Ok(shape),
         ];
         let options = groups.into_iter().flat_map(|group| match group {

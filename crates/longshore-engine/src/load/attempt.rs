@@ -1,16 +1,19 @@
 //! One try at a load: its transactions, from their start to their commit.
 
+use longshore_postgres::change::Counts;
 use longshore_postgres::commit::{Entry, Gate, Transaction};
-use longshore_postgres::reload::SuspendedIndexes;
+use longshore_postgres::reload::{Kept, SuspendedIndexes};
 use longshore_postgres::write::blames_a_row;
 use longshore_postgres::{self as postgres, Connection};
 use longshore_storage::Source;
 
+use super::change::Team;
 use super::crew::Crew;
 use super::passes::{Passes, Sent};
 use super::prepare::Prepared;
 use super::{Load, actions, resume};
 use crate::head::count;
+use crate::job::Mode;
 use crate::plan::{self, OneStream};
 use crate::rejects::Rejects;
 use crate::{Error, Event, Report};
@@ -41,7 +44,7 @@ impl<'a> Attempt<'a> {
         let mut prepared =
             Prepared::new(self.load, &mut self.leader, self.lessons.one_stream.clone())?;
         if prepared.plan.streams > 1 && !job.run.dry_run {
-            self.gather_crew(&mut prepared)?;
+            self.gather_crew(&mut prepared, &transaction)?;
         }
         report.follow(&prepared.plan);
         control.tell(Event::Planned(&prepared.plan));
@@ -52,13 +55,25 @@ impl<'a> Attempt<'a> {
         let indexes = self.suspend_indexes(&prepared)?;
         let mut passes = Passes { load: self.load, prepared: &mut prepared, rejects, report };
         let sent = match &mut self.crew {
+            crew if job.rows.changes_rows() => {
+                passes.change_rows(Team { leader: &mut self.leader, crew: crew.as_mut() })
+            }
             _ if job.run.dry_run => passes.rehearse(&mut self.leader),
-            Some(crew) => passes.side_by_side(&mut self.leader, &transaction, crew),
+            Some(crew) => passes.side_by_side(&mut self.leader, crew),
             None if passes.prepared.plan.one_statement => passes.in_one_statement(&mut self.leader),
             None => passes.alone(&mut self.leader),
         }?;
-        let stored = self.check_counts(&prepared, &sent, report)?;
-        if prepared.was_emptied && sent.totals.sent == 0 && !job.actions.allow_empty {
+        if !sent.totals.unmatched_keys.is_empty() {
+            let keys = Vec::from_iter(sent.totals.unmatched_keys.iter().map(String::as_str));
+            control.note(&format!(
+                "these keys match no column and are not loaded: {}",
+                keys.join(", ")
+            ));
+        }
+        let counts = self.check_counts(&prepared, &sent, report)?;
+        let adds_nothing = sent.totals.sent == 0
+            || (!job.run.dry_run && sent.changed.is_some_and(|_| counts.inserted == 0));
+        if prepared.was_emptied && adds_nothing && !job.actions.allow_empty {
             return Err(Error::Table(format!(
                 "no row would be loaded, which would leave {} empty; if that is meant, pass --allow-empty",
                 prepared.plan.table
@@ -72,7 +87,8 @@ impl<'a> Attempt<'a> {
             prepared.sources.iter().try_for_each(Source::check_unchanged)?;
             rejects.store_in_table(&mut self.leader, self.load.resume.is_some())?;
             self.commit(&transaction, &prepared, &sent)?;
-            report.rows_inserted = stored;
+            (report.rows_inserted, report.rows_updated, report.rows_deleted) =
+                (counts.inserted, counts.updated, counts.deleted);
         }
         Ok(())
     }
@@ -92,11 +108,17 @@ impl<'a> Attempt<'a> {
         // Triggers may query the table.
         let has_triggers = table.traits.row_triggers || table.traits.statement_triggers;
         let pays = prepared.is_fresh && plan::is_large(&prepared.sources) && !has_triggers;
-        if !pays || job.run.dry_run || self.lessons.keeps_indexes {
+        if !pays || job.rows.mode() != Mode::Insert || job.run.dry_run {
             return Ok(SuspendedIndexes::default());
         }
-        let unique_too = job.reject_limit() == 0 && sources.iter().all(Source::is_rereadable);
-        Ok(SuspendedIndexes::suspend(&mut self.leader, table, unique_too)?)
+        let kept = if self.lessons.keeps_indexes || !sources.iter().all(Source::is_rereadable) {
+            Kept::AllThatMayRefuse
+        } else if job.reject_limit() > 0 || job.rows.changes_rows() {
+            Kept::Unique
+        } else {
+            Kept::None
+        };
+        Ok(SuspendedIndexes::suspend(&mut self.leader, table, kept)?)
     }
 
     fn finish_table(
@@ -122,10 +144,11 @@ impl<'a> Attempt<'a> {
         actions::user_sql(leader, "--after-sql", &job.actions.after_sql)
     }
 
-    fn gather_crew(&mut self, prepared: &mut Prepared) -> Result<(), Error> {
+    fn gather_crew(&mut self, prepared: &mut Prepared, leader: &Transaction) -> Result<(), Error> {
         let Load { control, journal, .. } = self.load;
         let plan = &mut prepared.plan;
-        let Some(mut crew) = Crew::gather(&self.leader.opener(), plan.streams - 1, &control.stop)?
+        let Some(mut crew) =
+            Crew::gather(&self.leader.opener(), leader, plan.streams - 1, &control.stop)?
         else {
             plan.narrow(OneStream::TooFewConnections);
             return Ok(());
@@ -141,13 +164,13 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    /// Rule 1. Returns the server's count of the rows.
+    /// Rule 1. Returns the server's counts of the rows.
     fn check_counts(
         &self,
         prepared: &Prepared,
         sent: &Sent,
         report: &mut Report,
-    ) -> Result<u64, Error> {
+    ) -> Result<Counts, Error> {
         let (totals, stored) =
             (&sent.totals, sent.deliveries.iter().map(|delivery| delivery.stored).sum::<u64>());
         if totals.pieces != sent.pieces_cut
@@ -157,6 +180,9 @@ impl<'a> Attempt<'a> {
                 "{} batches were cut, and the ledger has {totals:?}",
                 sent.pieces_cut
             )));
+        }
+        if let Some(changed) = sent.changed {
+            return Ok(changed);
         }
         if stored != totals.sent && !self.load.job.run.dry_run {
             let counts =
@@ -169,7 +195,7 @@ impl<'a> Attempt<'a> {
                 .control
                 .note(&format!("{counts}; the table's triggers or rules made the difference"));
         }
-        Ok(stored)
+        Ok(Counts { inserted: stored, ..Counts::default() })
     }
 
     fn commit(
@@ -187,11 +213,10 @@ impl<'a> Attempt<'a> {
             storage: table.storage(&mut self.leader)?,
             options: self.load.job.reading_options(),
             sources: resume::list_sources(&prepared.sources, &sent.fingerprints),
+            routed: sent.changed.is_some(),
         };
         let gate = Gate::close(&mut self.leader, transaction)?;
-        let connections = [&mut self.leader]
-            .into_iter()
-            .chain(crew.followers.iter_mut().map(|(follower, _)| follower));
+        let connections = [&mut self.leader].into_iter().chain(&mut crew.followers);
         let mut streams: Vec<_> =
             connections.zip(sent.deliveries.iter().map(|delivery| &delivery.ranges[..])).collect();
         Ok(gate.commit(&mut streams, &mut crew.keeper, &self.load.journal, &entry)?)

@@ -2,6 +2,7 @@
 
 mod actions;
 mod attempt;
+mod change;
 mod create;
 mod crew;
 mod passes;
@@ -60,6 +61,7 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
         .as_deref()
         .map(|name| table_name("--error-table", name))
         .transpose()?;
+    job.rows.check(job.actions.may_create())?;
     let options = Arc::new(FormatOptions::new(&job.dialect)?);
     let spelling = mapping::spelling(&job.values)?;
     let config = Config::resolve(job.db.as_deref())?;

@@ -1,11 +1,8 @@
 //! The ways of taking the sources through the streams.
 
-use std::time::Duration;
-
-use crossbeam_channel::RecvTimeoutError;
 use longshore_postgres::catalog::ConstraintKind;
-use longshore_postgres::commit::{Transaction, streams_block_each_other};
-use longshore_postgres::write::{Route, ServerRefusal, find_orphans};
+use longshore_postgres::change::Counts;
+use longshore_postgres::write::{Route, ServerRefusal, find_orphans, find_repeats};
 use longshore_postgres::{self as postgres, Connection};
 use longshore_storage::Fingerprint;
 
@@ -15,14 +12,10 @@ use super::prepare::Prepared;
 use crate::feed::{Feed, Reading};
 use crate::job::Method;
 use crate::ledger::{Account, Ledger, Totals};
-use crate::plan::OneStream;
 use crate::rejects::Rejects;
 use crate::stream::whole::{self, Findings, KnownBad, Refused};
 use crate::stream::{Delivery, Duty, Purpose, Rehearsal, Stream};
 use crate::{Error, Report};
-
-/// How often the keeper looks for streams that wait for each other.
-const WATCH_EVERY: Duration = Duration::from_millis(200);
 
 /// The result of a pass that reached the end of the sources within the reject limit.
 pub(super) struct Sent {
@@ -31,6 +24,8 @@ pub(super) struct Sent {
     /// The leader's first.
     pub deliveries: Vec<Delivery>,
     pub fingerprints: Vec<Fingerprint>,
+    /// What the rows did, unless they were just added.
+    pub changed: Option<Counts>,
 }
 
 pub(super) struct Passes<'a> {
@@ -77,32 +72,12 @@ impl Passes<'_> {
     pub fn side_by_side(
         &mut self,
         leader: &mut Connection,
-        leading: &Transaction,
         crew: &mut Crew,
     ) -> Result<Sent, Error> {
-        let Crew { keeper, followers } = crew;
-        let transactions: Vec<_> = [leading]
-            .into_iter()
-            .chain(followers.iter().map(|(_, transaction)| transaction))
-            .cloned()
-            .collect();
-        let connections =
-            [leader].into_iter().chain(followers.iter_mut().map(|(follower, _)| follower));
         let feed = self.feed(self.prepared.route(), false);
         self.accounted(&feed, Purpose::Load, |duty| {
-            // One stream's failure stops the others.
-            let stop = &duty.stop.child();
-            std::thread::scope(|scope| {
-                let (done, results) = crossbeam_channel::unbounded();
-                for (place, connection) in connections.enumerate() {
-                    let done = done.clone();
-                    connection.set_stop(stop.clone());
-                    scope.spawn(move || {
-                        done.send((place, Stream::run(connection, Duty { stop, ..duty })))
-                    });
-                }
-                drop(done);
-                watch(&results, keeper, &transactions).inspect_err(|_| stop.stop())
+            crew.together(leader, duty.stop, |_, connection, stop| {
+                Stream::run(connection, Duty { stop, ..duty })
             })
         })
     }
@@ -137,8 +112,8 @@ impl Passes<'_> {
             if bad.len() == known {
                 match place {
                     Some(place) => bad.add_sent([(place, refusal.clone())]),
-                    None if refusal.is_foreign_key_violation() => {
-                        self.add_orphans(leader, &refusal, &mut bad)?
+                    None if refusal.is_foreign_key_violation() || refusal.is_conflict() => {
+                        self.add_key_breakers(leader, &refusal, &mut bad)?
                     }
                     None => {}
                 }
@@ -161,7 +136,7 @@ impl Passes<'_> {
         Ok(findings.into_bad())
     }
 
-    fn add_orphans(
+    fn add_key_breakers(
         &mut self,
         leader: &mut Connection,
         violation: &ServerRefusal,
@@ -175,7 +150,8 @@ impl Passes<'_> {
                 bad,
             )?
             .map_err(|why| server_error(&why.refusal))?;
-            Ok(find_orphans(leader, self.prepared.table(), violation)?)
+            let find = if violation.is_conflict() { find_repeats } else { find_orphans };
+            Ok(find(leader, self.prepared.table(), violation)?)
         });
         let mut orphans = orphans.map_err(|error| match error {
             // The search needs rights that the load does not; the violation is still the cause.
@@ -204,20 +180,16 @@ impl Passes<'_> {
     }
 
     /// Runs streams against a ledger, and puts the counts in the report however they end.
-    fn accounted(
+    pub fn accounted(
         &mut self,
         feed: &Feed,
         purpose: Purpose,
         streams: impl FnOnce(Duty) -> Result<Vec<Delivery>, Error>,
     ) -> Result<Sent, Error> {
         let control = self.load.control;
-        let ledger = Ledger::new(self.load.job.reject_limit(), self.rejects, &control.progress);
+        let ledger = Ledger::new(&self.load.job, self.rejects, &control.progress);
         let deliveries = streams(duty(self.load, self.prepared, feed, &ledger, purpose));
         let (totals, within_limit) = ledger.close();
-        if !totals.unmatched_keys.is_empty() {
-            let keys = Vec::from_iter(totals.unmatched_keys.iter().map(String::as_str)).join(", ");
-            control.note(&format!("these keys match no column and are not loaded: {keys}"));
-        }
         let report = &mut *self.report;
         (report.rows_read, report.rows_skipped, report.rows_rejected) =
             (totals.read, totals.skipped, totals.rejected);
@@ -235,13 +207,14 @@ impl Passes<'_> {
             pieces_cut: summary.pieces,
             deliveries,
             fingerprints: summary.fingerprints.clone(),
+            changed: None,
         })
     }
 }
 
 const UNREHEARSED: &str = "unique and foreign keys, partitions, triggers and expressions";
 
-fn duty<'d>(
+pub(super) fn duty<'d>(
     load: &'d Load,
     prepared: &Prepared,
     feed: &'d Feed,
@@ -263,40 +236,6 @@ fn duty<'d>(
     }
 }
 
-/// Gathers the streams' results, and fails rather than wait for streams that block each other.
-fn watch(
-    results: &crossbeam_channel::Receiver<(usize, Result<Delivery, Error>)>,
-    keeper: &mut Connection,
-    streams: &[Transaction],
-) -> Result<Vec<Delivery>, Error> {
-    let entangled = Error::NeedsOneStream(OneStream::Entangled);
-    let mut deliveries = Vec::new();
-    let mut was_blocked = false;
-    while deliveries.len() < streams.len() {
-        match results.recv_timeout(WATCH_EVERY) {
-            Ok((place, Ok(delivery))) => deliveries.push((place, delivery)),
-            // A deadlock or a lock timeout may be the streams' own doing.
-            Ok((_, Err(Error::Database(error))))
-                if matches!(error.code(), Some("40P01" | "55P03")) =>
-            {
-                return Err(entangled);
-            }
-            Ok((_, Err(error))) => return Err(error),
-            Err(RecvTimeoutError::Timeout) => {
-                let is_blocked = streams_block_each_other(keeper, streams)?;
-                if std::mem::replace(&mut was_blocked, is_blocked) && is_blocked {
-                    return Err(entangled);
-                }
-            }
-            Err(RecvTimeoutError::Disconnected) => {
-                return Err(Error::Miscount("a stream ended without a result".into()));
-            }
-        }
-    }
-    deliveries.sort_by_key(|(place, _)| *place);
-    Ok(deliveries.into_iter().map(|(_, delivery)| delivery).collect())
-}
-
 /// Runs `work`, then undoes what it wrote.
 fn undone<T>(
     leader: &mut Connection,
@@ -308,6 +247,6 @@ fn undone<T>(
     Ok(result)
 }
 
-fn server_error(refusal: &ServerRefusal) -> Error {
+pub(super) fn server_error(refusal: &ServerRefusal) -> Error {
     postgres::Error::Server(refusal.error.clone()).into()
 }

@@ -13,7 +13,7 @@ use super::{Load, actions};
 use crate::Error;
 use crate::convert::Recipe;
 use crate::head::{self, FieldUse, Head, Started, Starter};
-use crate::job::Method;
+use crate::job::{Method, Mode};
 use crate::mapping::{Fill, Mapping};
 use crate::plan::{self, OneStream, Plan, Situation};
 
@@ -60,6 +60,8 @@ impl Prepared {
                 .or(load.resume.as_ref().map(|_| OneStream::Resuming)),
             journal_is_usable: load.journal.is_usable(),
             computes: mapping.computes(),
+            change: mapping.change.as_ref(),
+            is_routable: mapping.routing_key().is_some(),
         };
         let mut plan = Plan::new(job, situation)?;
         if job.run.dry_run {
@@ -79,7 +81,8 @@ impl Prepared {
             control: load.control.clone(),
         };
         let may_look_outside = job.dialect.json_root.is_some() && !job.values.path.is_empty();
-        let read_again = may_look_outside || (plan.one_statement && !job.run.dry_run);
+        let read_again =
+            may_look_outside || job.rows.changes_rows() || (plan.one_statement && !job.run.dry_run);
         let (sources, first) = start_first(&readied.sources, &starter, read_again)?;
         let mut prepared = Prepared {
             plan,
@@ -119,6 +122,7 @@ impl Prepared {
             route,
             text_only,
             parallel: self.plan.streams > 1 && !job.run.dry_run,
+            staging: None,
             defaults: self.defaults.clone(),
             fill_missing_fields: job.tolerance.fill_missing_fields,
             ignore_extra_data: job.tolerance.ignore_extra_data,
@@ -143,8 +147,12 @@ impl Prepared {
             )
             .collect();
 
+        if matches!(self.starter.job.rows.mode(), Mode::Update | Mode::Apply) {
+            return Ok(());
+        }
         let needs_a_value = |&&column: &&usize| {
             mapping.targets[column].not_null
+                && mapping.change.as_ref().is_none_or(|change| !change.last_wins())
                 && !table.columns[column].may_have_default
                 && head.field_of(column).is_none()
         };
@@ -198,7 +206,8 @@ fn bind(load: &Load, leader: &mut Connection, table: Table) -> Result<Mapping, E
         check_json: job.reject_limit() > 0 || job.run.dry_run,
         ..load.spelling.clone()
     };
-    Mapping::new(job, table, &spelling, &declared)
+    let unique_keys = if job.rows.changes_rows() { table.unique_keys(leader)? } else { Vec::new() };
+    Mapping::new(job, table, &spelling, &declared, unique_keys)
 }
 
 /// Reads the first source up to its first row.

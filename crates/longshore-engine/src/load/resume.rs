@@ -7,6 +7,7 @@ use longshore_postgres::catalog::Table;
 use longshore_postgres::commit::{Journal, SourceRange, Split};
 use longshore_storage::{Fingerprint, Source};
 
+use crate::convert::Lanes;
 use crate::job::Job;
 use crate::{Control, Error};
 
@@ -57,6 +58,12 @@ impl Resume {
 
     pub fn loaded(&self) -> Arc<[SourceRange]> {
         self.split.loaded.as_slice().into()
+    }
+
+    /// The lanes that did not commit, if the load's rows were shared by key.
+    pub fn missing_lanes(&self) -> Option<Lanes> {
+        let chosen = self.split.committed.iter().fold(u64::MAX, |lanes, lane| lanes & !(1 << lane));
+        self.split.entry.routed.then_some(Lanes { count: self.split.streams, chosen })
     }
 
     /// Takes the entry over in the load's transaction, so that it goes when the rest commits.

@@ -1,16 +1,19 @@
 //! Everything that a field can be matched to, and how its value is treated.
 
+mod change;
 pub(crate) mod expression;
 mod names;
 
 use std::sync::Arc;
 
-use longshore_formats::JsonPath;
-use longshore_postgres::catalog::{ColumnType, Table};
+use longshore_formats::{JsonPath, fold_name};
+use longshore_postgres::catalog::{ColumnType, Table, UniqueKey};
+use longshore_postgres::change::{Action, Change};
 use longshore_values::{DatePattern, Encoder, Spelling, Type};
 
 use crate::Error;
 use crate::job::{self, Converter, ForColumn, Job, ValueOptions};
+pub(crate) use change::Operations;
 pub(crate) use names::Names;
 
 /// A column of the table, or a source field that only expressions read.
@@ -29,6 +32,8 @@ pub(crate) struct Target {
     pub fill: Fill,
     /// Whether NULL is certain to be refused.
     pub not_null: bool,
+    /// Whether a row must give it, in order to be matched.
+    pub is_key: bool,
     pub force_null: bool,
     pub force_not_null: bool,
     /// Where JSON holds it, when not under its name.
@@ -57,6 +62,9 @@ pub(crate) struct Mapping {
     pub names: Names,
     /// The targets that `--columns` lists; `None` skips a field.
     pub listed: Option<Vec<Option<usize>>>,
+    /// What rows do, unless they are just added.
+    pub change: Option<Change>,
+    pub operations: Option<Operations>,
 }
 
 /// The job's patterns and number style, checked before anything is read.
@@ -94,6 +102,7 @@ impl Mapping {
         table: Table,
         spelling: &Spelling,
         declared: &[ColumnType],
+        unique_keys: Vec<UniqueKey>,
     ) -> Result<Mapping, Error> {
         let mut operands: Vec<String> = job
             .converters
@@ -107,14 +116,18 @@ impl Mapping {
         let extra: Vec<String> =
             operands.iter().filter(|word| !all.contains(word)).cloned().collect();
         all.extend(extra);
+        let is_new = |field: &&String| all.iter().all(|name| fold_name(name) != fold_name(field));
+        all.extend(job.rows.operation_field.as_ref().filter(is_new).cloned());
         let names = Names::new(all, table.columns.len());
 
         let binder =
             Binder { job, table: &table, names: &names, spelling, declared, operands: &operands };
-        let targets = (0..names.len()).map(|index| binder.target(index).map(Arc::new));
+        let (change, operations) = (binder.change(unique_keys)?, binder.operations()?);
+        let targets =
+            (0..names.len()).map(|index| binder.target(index, change.as_ref()).map(Arc::new));
         let targets = targets.collect::<Result<Vec<_>, _>>()?;
         let listed = job.values.columns.as_deref().map(|list| binder.listed(list)).transpose()?;
-        Ok(Mapping { table, targets, names, listed })
+        Ok(Mapping { table, targets, names, listed, change, operations })
     }
 
     /// The targets of a source's fields when no header names them.
@@ -125,6 +138,33 @@ impl Mapping {
                 .map(Some)
                 .collect()
         })
+    }
+
+    /// The columns by which rows can be shared among streams: the table's only unique key, if
+    /// the client encodes equal keys alike.
+    pub fn routing_key(&self) -> Option<&[usize]> {
+        use Type::*;
+        let key = self.change.as_ref()?.sole_key().filter(|key| key.is_deterministic)?;
+        let encodes_alike = |&column: &usize| {
+            let (target, ty) = (&self.targets[column], &self.table.columns[column].ty);
+            matches!(target.fill, Fill::Field | Fill::Constant(_) | Fill::FileName)
+                && target.ty == *ty
+                && matches!(
+                    ty.values,
+                    Bool | Int2
+                        | Int4
+                        | Int8
+                        | Text
+                        | Varchar(_)
+                        | Char(_)
+                        | Bytea
+                        | Date
+                        | Uuid
+                        | Timestamp(None)
+                        | Timestamptz(None)
+                )
+        };
+        key.columns.iter().all(encodes_alike).then_some(&key.columns)
     }
 
     /// Whether the server must compute a column from the values sent, which COPY cannot.
@@ -152,7 +192,7 @@ struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    fn target(&self, index: usize) -> Result<Target, Error> {
+    fn target(&self, index: usize, change: Option<&Change>) -> Result<Target, Error> {
         let (values, name) = (&self.job.values, self.names.get(index));
         let column = self.table.columns.get(index);
         let fill = self.fill(index)?;
@@ -193,6 +233,14 @@ impl<'a> Binder<'a> {
             (spelling.date_format, spelling.time_format) = (pattern.clone(), pattern.clone());
             spelling.timestamp_format = pattern;
         }
+        let is_key = change.is_some_and(|change| change.needs_key() && change.key.contains(&index));
+        let stores_all = !self.table.rewrites_rows()
+            && change.is_none_or(|change| {
+                matches!(change.action, Action::Insert(_) | Action::Merge)
+                    && change.updated.is_none()
+                    && change.condition.is_none()
+                    && !self.table.traits.change_hooks
+            });
         let is_number = matches!(
             ty.values,
             Type::Int2 | Type::Int4 | Type::Int8 | Type::Float4 | Type::Float8 | Type::Numeric(_)
@@ -207,8 +255,8 @@ impl<'a> Binder<'a> {
             guard: guard.map(|ty| Encoder::new(&ty, &spelling)),
             ty,
             converters,
-            not_null: assigned_to.is_some_and(|column| column.not_null)
-                && !self.table.rewrites_rows(),
+            not_null: assigned_to.is_some_and(|column| is_key || column.not_null && stores_all),
+            is_key: is_key && assigned_to.is_some(),
             fill,
             force_null: self.is_in("--force-null", &values.force_null, index)?,
             force_not_null: self.is_in("--force-not-null", &values.force_not_null, index)?,

@@ -37,6 +37,8 @@ pub struct Reject {
     pub record: Vec<u8>,
     #[serde(skip)]
     pub(crate) lacks_line_end: bool,
+    #[serde(skip)]
+    pub(crate) is_conflict: bool,
     /// In its chunk, which orders records that share a line.
     #[serde(skip)]
     pub(crate) position: usize,

@@ -4,7 +4,8 @@
 //! statement is accepted. When one is refused, everything held is sent again by
 //! [`isolate`](isolate::Isolator), which sets the bad rows aside; then streaming goes on.
 
-mod isolate;
+pub(crate) mod isolate;
+mod resend;
 pub(crate) mod whole;
 
 use std::collections::VecDeque;
@@ -17,7 +18,8 @@ use crate::Error;
 use crate::convert::Batch;
 use crate::feed::Feed;
 use crate::ledger::Account;
-use isolate::Isolator;
+use isolate::{Isolator, Trial};
+use resend::Resend;
 
 /// A statement ends when its batches hold this many times the batch size: about 9 MB, of which
 /// 4 MB is source text. Two statements' worth may be held.
@@ -75,7 +77,8 @@ struct Held {
 pub(crate) struct Stream<'a> {
     duty: Duty<'a>,
     writer: Writer<'a>,
-    isolator: Isolator<'a>,
+    isolator: Isolator,
+    refusals: u64,
     held: VecDeque<Held>,
     held_memory: usize,
     /// For each statement that awaits its verdict, the number of runs in it.
@@ -88,7 +91,8 @@ impl<'a> Stream<'a> {
     pub fn run(connection: &'a mut Connection, duty: Duty<'a>) -> Result<Delivery, Error> {
         let mut stream = Stream {
             writer: Writer::new(connection, duty.keeps_progress)?,
-            isolator: Isolator::new(duty),
+            isolator: Isolator::new(),
+            refusals: 0,
             duty,
             held: VecDeque::new(),
             held_memory: 0,
@@ -198,15 +202,18 @@ impl<'a> Stream<'a> {
                 rows_before_culprit =
                     rows_before_culprit.and_then(|before| before.checked_sub(run.rows.len()));
                 let rows = run.rows.start..culprit.unwrap_or(run.rows.end);
-                self.delivery.stored += self.isolator.send(
-                    &mut self.writer,
-                    &run.statement,
-                    &held.batch.rows,
-                    rows,
-                    &mut held.refused,
-                )?;
+                let mut resend = Resend {
+                    duty: self.duty,
+                    writer: &mut self.writer,
+                    statement: &run.statement,
+                    rows: &held.batch.rows,
+                    refused: &mut held.refused,
+                    refusals: &mut self.refusals,
+                    stored: &mut self.delivery.stored,
+                };
+                self.isolator.run(&mut resend, rows)?;
                 if let Some(row) = culprit {
-                    self.isolator.refuse(row, refusal.clone(), &mut held.refused);
+                    resend.refuse(row, refusal.clone())?;
                 }
             }
             held.judged = held.batch.runs.len();

@@ -62,12 +62,8 @@ pub(super) fn read(connection: &mut Connection, table: &Table) -> Result<Vec<Con
             }),
             _ => ConstraintKind::Other,
         };
-        let numbers = row.text(2).trim_matches(['{', '}']).split(',');
-        let columns = numbers.filter_map(|number| {
-            let number: i16 = number.parse().ok()?;
-            table.columns.iter().position(|column| column.number == number)
-        });
-        constraints.push(Constraint { name: row.text(0).into(), columns: columns.collect(), kind });
+        let columns = table.columns_numbered(row.text(2).trim_matches(['{', '}']).split(','));
+        constraints.push(Constraint { name: row.text(0).into(), columns, kind });
     }
     Ok(constraints)
 }

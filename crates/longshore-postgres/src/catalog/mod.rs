@@ -2,6 +2,7 @@
 
 mod constraints;
 mod defaults;
+mod keys;
 mod name;
 mod server;
 mod table;
@@ -9,6 +10,7 @@ mod types;
 
 pub use constraints::{Constraint, ConstraintKind, ForeignKey};
 pub use defaults::ColumnDefault;
+pub use keys::UniqueKey;
 pub use name::TableName;
 pub use server::{ServerFacts, session_zone};
 pub use table::{Column, Table, TableKind, Traits};

@@ -47,6 +47,8 @@ pub struct Traits {
     pub row_triggers: bool,
     /// Statement and AFTER triggers, which see where a statement ends.
     pub statement_triggers: bool,
+    /// Triggers or rules on UPDATE or DELETE.
+    pub change_hooks: bool,
     pub truncate_triggers: bool,
     pub rules: bool,
     pub row_security: bool,
@@ -175,7 +177,7 @@ impl Table {
     }
 
     fn read_hooks(&mut self, connection: &mut Connection) -> Result<(), Error> {
-        // In tgtype, 1 is ROW, 2 BEFORE, 4 INSERT, 32 TRUNCATE and 64 INSTEAD OF.
+        // In tgtype, 1 is ROW, 2 BEFORE, 4 INSERT, 8 DELETE, 16 UPDATE, 32 TRUNCATE and 64 INSTEAD OF.
         let family = list(&self.family);
         let row = select_one(
             connection,
@@ -184,7 +186,10 @@ impl Table {
                         EXISTS (SELECT FROM pg_rewrite
                                 WHERE ev_class IN ({family}) AND ev_type = '3' AND ev_enabled <> 'D'),
                         EXISTS (SELECT FROM pg_class WHERE oid IN ({family}) AND relkind = 'f'),
-                        EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN ({family}) AND tgtype & 32 > 0)
+                        EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN ({family}) AND tgtype & 32 > 0),
+                        EXISTS (SELECT FROM pg_trigger
+                                WHERE tgrelid IN ({family}) AND NOT tgisinternal AND tgtype & 24 > 0)
+                          OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class IN ({family}) AND ev_type IN ('2', '4'))
                  FROM pg_trigger
                  WHERE tgrelid IN ({family}) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 4 = 4"
             ),
@@ -194,6 +199,7 @@ impl Table {
         self.traits.rules = row.flag(2);
         self.traits.foreign = row.flag(3);
         self.traits.truncate_triggers = row.flag(4);
+        self.traits.change_hooks = row.flag(5);
 
         if self.kind == TableKind::View {
             // A view that its own trigger or rule writes takes a value for every column.

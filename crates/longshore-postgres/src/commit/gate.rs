@@ -140,20 +140,36 @@ fn outlast_the_client(version: u32) -> String {
     known.map(|(_, setting)| format!("SET LOCAL {setting}")).collect::<Vec<_>>().join("; ")
 }
 
-/// Whether one of the streams waits for the end of another, directly or behind other sessions.
-/// That end comes only with the commit, and the server sees no deadlock.
-pub fn streams_block_each_other(
-    keeper: &mut Connection,
-    streams: &[Transaction],
-) -> Result<bool, Error> {
+/// What keeps streams from going on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blockage {
+    None,
+    /// One waits for the end of another, directly or behind other sessions. That end comes only
+    /// with the commit, and the server sees no deadlock.
+    EachOther,
+    /// One waits for a row that another session holds. If that is a stream of a second load, it
+    /// may in turn be kept open by one that waits for this load.
+    OthersRow,
+}
+
+pub fn blockage(keeper: &mut Connection, streams: &[Transaction]) -> Result<Blockage, Error> {
     let pids = list(streams.iter().map(|stream| stream.pid));
     // Locks for extending a file, or on an index page, are brief.
     let sql = format!(
-        "WITH RECURSIVE blocker(pid) AS (
-           SELECT unnest(pg_blocking_pids(pid)) FROM pg_locks
-           WHERE pid IN ({pids}) AND NOT granted AND locktype NOT IN ('extend', 'page', 'spectoken')
+        "SET LOCAL jit = off;
+         WITH RECURSIVE waits AS (
+           SELECT pid, locktype FROM pg_locks
+           WHERE pid IN ({pids}) AND NOT granted AND locktype NOT IN ('extend', 'page', 'spectoken')),
+         blocker(pid) AS (
+           SELECT unnest(pg_blocking_pids(pid)) FROM waits
            UNION SELECT unnest(pg_blocking_pids(pid)) FROM blocker)
-         SELECT EXISTS (SELECT FROM blocker WHERE pid IN ({pids}))"
+         SELECT EXISTS (SELECT FROM blocker WHERE pid IN ({pids})),
+                EXISTS (SELECT FROM waits WHERE locktype IN ('transactionid', 'tuple'))"
     );
-    Ok(select_one(keeper, &format!("SET LOCAL jit = off; {sql}"))?.flag(0))
+    let row = select_one(keeper, &sql)?;
+    Ok(match (row.flag(0), row.flag(1)) {
+        (true, _) => Blockage::EachOther,
+        (_, true) => Blockage::OthersRow,
+        _ => Blockage::None,
+    })
 }

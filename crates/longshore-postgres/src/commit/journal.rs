@@ -31,6 +31,8 @@ pub struct Entry {
     pub options: String,
     /// A line for each source: its fingerprint, a space and its name.
     pub sources: String,
+    /// Whether each stream took the rows of certain keys, and not ranges of the sources.
+    pub routed: bool,
 }
 
 /// A load of which only some streams committed.
@@ -38,6 +40,9 @@ pub struct Entry {
 pub struct Split {
     pub id: i64,
     pub entry: Entry,
+    pub streams: usize,
+    /// The streams that committed, and the ranges that they loaded.
+    pub committed: Vec<usize>,
     pub loaded: Vec<SourceRange>,
 }
 
@@ -100,7 +105,8 @@ impl Journal {
              CREATE TABLE IF NOT EXISTS {entries} (
                id bigint PRIMARY KEY, format_version integer NOT NULL, started_at timestamptz NOT NULL,
                table_oid oid NOT NULL, table_name text NOT NULL, storage text NOT NULL,
-               options text NOT NULL, sources text NOT NULL, streams integer NOT NULL);
+               options text NOT NULL, sources text NOT NULL, streams integer NOT NULL,
+               routed boolean NOT NULL);
              CREATE TABLE IF NOT EXISTS {marks} (
                load_id bigint REFERENCES {entries} ON DELETE CASCADE, stream integer,
                ranges bigint[] NOT NULL, PRIMARY KEY (load_id, stream))"
@@ -121,7 +127,7 @@ impl Journal {
         let name = quote_literal(table_sql);
         let sql = format!(
             "SELECT id, format_version, table_oid, table_name, to_json(started_at) #>> '{{}}',
-                    storage, options, sources, streams
+                    storage, options, sources, streams, routed
              FROM {} WHERE CASE WHEN table_name = {name} OR table_oid = {name}::regclass
                                 THEN pg_try_advisory_xact_lock_shared(id) END
              ORDER BY started_at",
@@ -145,8 +151,20 @@ impl Journal {
                     storage: row.text(5).into(),
                     options: row.text(6).into(),
                     sources: row.text(7).into(),
+                    routed: row.flag(9),
                 };
-                splits.push(Split { id, entry, loaded: self.ranges(connection, id)? });
+                let marks = select(
+                    connection,
+                    &format!("SELECT stream FROM {} WHERE load_id = {id}", self.marks),
+                )?;
+                let committed = marks.iter().map(|mark| mark.parse(0)).collect::<Result<_, _>>()?;
+                splits.push(Split {
+                    id,
+                    entry,
+                    streams,
+                    committed,
+                    loaded: self.ranges(connection, id)?,
+                });
             }
         }
         Ok(splits)
@@ -170,9 +188,9 @@ impl Journal {
         streams: usize,
     ) -> Result<(), Error> {
         let sql = format!(
-            "INSERT INTO {} (id, format_version, table_oid, streams, started_at, table_name, storage, options, sources)
-             VALUES ({id}, {FORMAT_VERSION}, {}, {streams}, $1, $2, $3, $4, $5)",
-            self.entries, entry.table_oid
+            "INSERT INTO {} (id, format_version, table_oid, streams, routed, started_at, table_name, storage, options, sources)
+             VALUES ({id}, {FORMAT_VERSION}, {}, {streams}, {}, $1, $2, $3, $4, $5)",
+            self.entries, entry.table_oid, entry.routed
         );
         let Entry { started_at, table_name, storage, options, sources, .. } = entry;
         keeper.query(&sql, &[started_at, table_name, storage, options, sources]).map(drop)

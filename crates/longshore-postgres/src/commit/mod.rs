@@ -4,6 +4,6 @@ mod gate;
 mod journal;
 mod transaction;
 
-pub use gate::{Gate, streams_block_each_other};
+pub use gate::{Blockage, Gate, blockage};
 pub use journal::{Entry, Journal, SourceRange, Split};
 pub use transaction::{CommitError, Transaction};

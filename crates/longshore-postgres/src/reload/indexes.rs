@@ -1,7 +1,7 @@
 //! Building an empty table's indexes after its rows, exactly as they were.
 
 use crate::catalog::{Table, select};
-use crate::{Connection, Error};
+use crate::{Connection, Error, Row};
 
 /// The indexes that can be put back as they are, with the SQL to drop and to restore each.
 /// One stays if something depends on it, or if it has a trait that this does not restore.
@@ -24,7 +24,10 @@ const SUSPENDABLE: &str = "
              CASE WHEN indisreplident THEN
                format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', owner, i.relname) END,
              format('SET LOCAL default_tablespace = %L', current_setting('default_tablespace'))),
-           indisunique
+           indisunique,
+           indexprs IS NOT NULL OR indpred IS NOT NULL
+             OR EXISTS (SELECT FROM pg_attribute
+                        WHERE attrelid = indrelid AND attnum = ANY (indkey) AND attlen < 0)
     FROM pg_index JOIN pg_class i ON i.oid = indexrelid
     LEFT JOIN pg_tablespace space ON space.oid = i.reltablespace
     LEFT JOIN pg_constraint k ON conindid = indexrelid AND contype IN ('p', 'u', 'x'),
@@ -39,21 +42,34 @@ const SUSPENDABLE: &str = "
                       WHERE deptype <> 'i' AND (refclassid, refobjid)
                         IN (('pg_class'::regclass, indexrelid), ('pg_constraint'::regclass, k.oid)))";
 
+/// The indexes that stay for the rows' sake: one that is built later cannot name a bad row.
+#[derive(Clone, Copy)]
+pub enum Kept {
+    None,
+    Unique,
+    /// Also those whose expression may fail, or whose entries may be too long.
+    AllThatMayRefuse,
+}
+
 /// Indexes that were dropped in the open transaction, which must not commit without them.
 #[must_use]
 #[derive(Default)]
 pub struct SuspendedIndexes(Vec<String>);
 
 impl SuspendedIndexes {
-    /// Unique indexes stay unless `unique_too`, since only they can name a repeated row.
     pub fn suspend(
         connection: &mut Connection,
         table: &Table,
-        unique_too: bool,
+        kept: Kept,
     ) -> Result<SuspendedIndexes, Error> {
         let sql = format!("{SUSPENDABLE} AND indrelid = {} ORDER BY indexrelid", table.oid);
         let mut restore = Vec::new();
-        for index in select(connection, &sql)?.iter().filter(|index| unique_too || !index.flag(2)) {
+        let goes = |index: &&Row| match kept {
+            Kept::None => true,
+            Kept::Unique => !index.flag(2),
+            Kept::AllThatMayRefuse => !index.flag(2) && !index.flag(3),
+        };
+        for index in select(connection, &sql)?.iter().filter(goes) {
             connection.execute(index.text(0))?;
             restore.push(index.text(1).to_owned());
         }

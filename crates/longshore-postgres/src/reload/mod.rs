@@ -2,7 +2,7 @@
 
 mod indexes;
 
-pub use indexes::SuspendedIndexes;
+pub use indexes::{Kept, SuspendedIndexes};
 
 use crate::catalog::select;
 use crate::{Connection, Error, quote_literal};

@@ -8,7 +8,7 @@ mod statement;
 mod writer;
 
 pub use error_table::{ErrorRow, ErrorTable};
-pub use orphans::find_orphans;
+pub use orphans::{find_orphans, find_repeats};
 pub use refusal::{ServerRefusal, blames_a_row};
 pub use rows::{RowFormat, Rows};
 pub use statement::{Assignment, Route, SourceField, Statement};

@@ -1,11 +1,11 @@
-//! Finding the rows that break a foreign key when rows may refer to later ones.
+//! Finding the rows that break a key when rows may refer to later ones.
 //!
 //! The server names no row for such an error, and halving the statement would cut rows off
 //! from their parents.
 
 use super::refusal::ServerRefusal;
 use super::statement::STAGE;
-use crate::catalog::{Constraint, ConstraintKind, ForeignKey, Table, list, select};
+use crate::catalog::{Constraint, ConstraintKind, ForeignKey, Table, UniqueKey, list, select};
 use crate::{Connection, Error, ServerError, quote_identifier};
 
 /// Of the rows sent by [`Route::Stage`](super::Route::Stage), those without a parent in the
@@ -67,6 +67,29 @@ pub fn find_orphans(
             return Ok(orphans);
         }
     }
+}
+
+/// Of the staged rows, those that repeat an earlier one's key in the index that `violation` names.
+pub fn find_repeats(
+    connection: &mut Connection,
+    table: &Table,
+    violation: &ServerRefusal,
+) -> Result<Vec<(u64, ServerRefusal)>, Error> {
+    let keys = table.unique_keys(connection)?;
+    let is_violated = |key: &&UniqueKey| Some(&key.name) == violation.error.constraint.as_ref();
+    let Some(key) = keys.iter().find(is_violated).filter(|key| !key.columns.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let columns =
+        list(key.columns.iter().map(|&column| quote_identifier(&table.columns[column].name)));
+    let sql = format!(
+        "SELECT longshore_row - 1
+         FROM (SELECT longshore_row, row_number() OVER (PARTITION BY {columns} ORDER BY longshore_row)
+               FROM {STAGE} WHERE ROW({columns}) IS NOT NULL) ranked WHERE row_number > 1"
+    );
+    let mut refusal = violation.clone();
+    refusal.error.detail = None;
+    select(connection, &sql)?.iter().map(|row| Ok((row.parse(0)?, refusal.clone()))).collect()
 }
 
 struct Search<'a> {

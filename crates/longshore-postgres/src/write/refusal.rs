@@ -13,7 +13,7 @@ pub struct ServerRefusal {
 
 impl ServerRefusal {
     /// Gives the error back when no row is to blame for it.
-    pub(super) fn new(
+    pub(crate) fn new(
         error: ServerError,
         relation: &str,
     ) -> Result<ServerRefusal, Box<ServerError>> {
@@ -27,8 +27,21 @@ impl ServerRefusal {
         Ok(ServerRefusal { error: Box::new(error), row, column })
     }
 
+    /// Without what repeats the row, for keeping many.
+    pub fn brief(mut self) -> ServerRefusal {
+        let error = &mut *self.error;
+        (error.context, error.table, error.routine) = (None, None, None);
+        error.detail.take_if(|detail| detail.starts_with("Failing row contains"));
+        self
+    }
+
     pub fn is_foreign_key_violation(&self) -> bool {
         self.error.code == "23503"
+    }
+
+    /// Whether the row repeats a unique key, or breaks an exclusion constraint.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self.error.code.as_str(), "23505" | "23P01")
     }
 
     /// What the user can do about it.
@@ -36,7 +49,7 @@ impl ServerRefusal {
         match self.error.code.as_str() {
             "23502" => "give the column a value",
             "23503" => "load the referenced row first, or correct the key",
-            "23505" | "23P01" => "remove the repeated row, or correct its key",
+            _ if self.is_conflict() => "remove the repeated row, or correct its key",
             "23514" if self.error.constraint.is_none() => {
                 "add a partition for it, or correct the value"
             }

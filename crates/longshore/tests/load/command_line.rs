@@ -107,7 +107,7 @@ fn a_password_appears_in_no_output() {
 #[test]
 fn ctrl_c_rolls_back_while_the_source_or_the_server_is_silent() {
     let mut lab = Lab::new("CREATE TABLE t (id int PRIMARY KEY)");
-    let mut waiting_for_input = lab.spawn(&["-", "--batch-size", "100"]);
+    let mut waiting_for_input = lab.spawn(&["-", "--batch-size", "100", "--delimiter", ","]);
     let mut stdin = waiting_for_input.stdin.take().unwrap();
     stdin.write_all(numbered("id", 9000, |id| id.to_string()).as_bytes()).unwrap();
     lab.await_true("SELECT pg_relation_size('t') > 0");

@@ -97,6 +97,31 @@ fn killing_the_client_at_any_point_leaves_all_rows_or_none() {
 }
 
 #[test]
+fn a_split_merge_is_completed_by_the_keys_that_are_missing() {
+    let mut lab = Lab::new(&format!("{TABLE}; ALTER TABLE t ADD UNIQUE (note)"));
+    lab.write("f.csv", contents());
+    for mode in [["--mode", "merge"], ["--on-conflict", "reject"]] {
+        lab.sql("TRUNCATE t");
+        lab.url = lab.db.url();
+        split(&mut lab, &mode);
+        let missing = ROWS as i64 - lab.number("SELECT count(*) FROM t");
+        let run = load(&lab, &mode).ok();
+        assert_eq!((run.count("rows_read"), run.count("rows_inserted")), (missing, missing));
+        assert_each_row_once(&mut lab);
+    }
+}
+
+#[test]
+fn emptying_the_table_gives_a_split_load_up() {
+    let mut lab = Lab::new(TABLE);
+    lab.write("f.csv", contents());
+    split(&mut lab, &[]);
+    load(&lab, &["--clear"]).ok();
+    assert_each_row_once(&mut lab);
+    assert_eq!(lab.number("SELECT count(*) FROM longshore.load_journal"), 0);
+}
+
+#[test]
 fn a_follower_ended_at_the_gate_gives_exit_3_and_the_rerun_completes_the_load() {
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", contents() + &"bad,row\n".repeat(30));

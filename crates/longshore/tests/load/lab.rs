@@ -175,7 +175,14 @@ impl Run {
     pub fn ok(self) -> Run {
         assert_eq!(self.code, Some(0), "{}", self.stderr);
         if self.report["dry_run"] == false {
-            let parts = ["rows_inserted", "rows_rejected", "rows_skipped", "rows_diverted"];
+            let parts = [
+                "rows_inserted",
+                "rows_updated",
+                "rows_deleted",
+                "rows_rejected",
+                "rows_skipped",
+                "rows_diverted",
+            ];
             assert_eq!(
                 self.count("rows_read"),
                 parts.map(|part| self.count(part)).iter().sum::<i64>(),

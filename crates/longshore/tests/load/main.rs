@@ -1,6 +1,8 @@
 //! The `longshore` binary against a real server.
 
 mod bad_rows;
+mod change_model;
+mod changes;
 mod command_line;
 mod converters;
 mod dialects;
@@ -12,5 +14,6 @@ mod json;
 mod lab;
 mod model;
 mod proxy;
+mod reloads;
 mod sources;
 mod tables;
