@@ -69,7 +69,8 @@ fn row(arg: &Arg, has_keys: bool) -> String {
     if let [default] = arg.get_default_values() {
         meaning += &escape(&format!(" [default: {}]", default.display()));
     }
-    for value in arg.get_possible_values().iter().filter(|it| !arg.is_switch() && !it.is_hide_set()) {
+    for value in arg.get_possible_values().iter().filter(|it| !arg.is_switch() && !it.is_hide_set())
+    {
         meaning += &format!("<br>`{}`", value.get_name());
         meaning.extend(value.get_help().map(|help| format!(": {}", escape(&help.to_string()))));
     }

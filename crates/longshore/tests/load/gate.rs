@@ -191,7 +191,9 @@ fn a_connection_cut_anywhere_gives_a_true_exit_code() {
         if shared.fetch_sub(1, SeqCst) == 0 { Action::Cut } else { Action::Forward }
     });
     load(&lab, &[]).ok();
-    for cut_at in 0..usize::MAX - countdown.load(SeqCst) {
+    let sendings = usize::MAX - countdown.load(SeqCst);
+    // The middle is all rows, so a few cuts there will do.
+    for cut_at in (0..sendings).filter(|at| *at < 25 || at + 25 > sendings || at % 40 == 0) {
         lab.sql("TRUNCATE t");
         countdown.store(cut_at, SeqCst);
         let run = load(&lab, &["--reject-limit", "unlimited"]);
