@@ -40,6 +40,8 @@ pub enum Form {
     Repeated(u64),
     /// One JSON array that holds every row this many times.
     JsonArray(u64),
+    /// A CSV to merge into `lineitem`: a sixth of its rows changed, and as many new ones.
+    Changes,
 }
 
 #[derive(Clone, Copy)]
@@ -48,13 +50,21 @@ pub enum Fault {
     Date,
     TooLong,
     FieldCount,
+    RepeatedKey,
 }
 
 pub const ALL_FAULTS: &[Fault] = &[Fault::Number, Fault::Date, Fault::TooLong, Fault::FieldCount];
 
+const CHANGES: &str = "
+    SELECT l_orderkey + shift AS l_orderkey, l_partkey, l_suppkey, l_linenumber, l_quantity + 1, l_extendedprice,
+           l_discount, l_tax, l_returnflag, l_linestatus, l_shipdate, l_commitdate, l_receiptdate,
+           l_shipinstruct, l_shipmode, reverse(l_comment)
+    FROM lineitem, unnest(ARRAY[0, 1000000000]) shift WHERE l_partkey % 6 = 0";
+
 /// What loading an input must give.
 pub struct Expected {
     pub table: Checksum,
+    pub read: u64,
     pub rejects: u64,
 }
 
@@ -79,8 +89,16 @@ impl Input {
 
     /// The rows that psql loads from the dataset's CSV are the reference for every format and tool.
     pub fn expected(&self, lab: &mut Lab) -> Result<Expected> {
-        let file = cached(lab, &format!("{}.checksum", self.dataset.name), |lab, out| {
+        let is_merge = matches!(self.form, Form::Changes);
+        let stem = if is_merge { self.name() } else { self.dataset.name.into() };
+        let file = cached(lab, &format!("{stem}.checksum"), |lab, out| {
             load_reference(lab, self.dataset)?;
+            if is_merge {
+                lab.reference = None;
+                lab.client.batch_execute(&format!(
+                    "WITH gone AS (DELETE FROM lineitem WHERE l_partkey % 6 = 0) INSERT INTO lineitem {CHANGES}"
+                ))?;
+            }
             let Checksum { rows, hashes } = lab.checksum(self.dataset)?;
             Ok(write!(out, "{rows} {hashes}")?)
         })?;
@@ -93,7 +111,11 @@ impl Input {
             _ => (1, 0),
         };
         let table = Checksum { rows: rows * copies, hashes: hashes * i128::from(copies) };
-        Ok(Expected { table, rejects })
+        let read = match is_merge {
+            true => BufReader::new(self.open(lab)?).lines().count() as u64,
+            false => table.rows + rejects,
+        };
+        Ok(Expected { table, read, rejects })
     }
 
     fn write(&self, lab: &mut Lab, out: &mut BufWriter<File>) -> Result<()> {
@@ -115,6 +137,7 @@ impl Input {
                 &format!("(SELECT {expression} FROM {table} t)"),
                 r"FORMAT csv, DELIMITER E'\x01', QUOTE E'\x02'",
             ),
+            Form::Changes => export(&format!("({CHANGES})"), "FORMAT csv"),
             Form::Csv => dataset.write_csv(lab, out),
             Form::Compressed(program) => {
                 let (from, to) = (csv(dataset).open(lab)?, out.get_ref().try_clone()?);
@@ -157,7 +180,7 @@ fn cached(
     Ok(File::open(path)?)
 }
 
-fn load_reference(lab: &mut Lab, dataset: &'static Dataset) -> Result<()> {
+pub fn load_reference(lab: &mut Lab, dataset: &'static Dataset) -> Result<()> {
     if lab.reference != Some(dataset.name) {
         let input = csv(dataset);
         input.open(lab)?;
@@ -179,6 +202,7 @@ fn spoil(clean: File, every: u64, faults: &[Fault], out: &mut impl Write) -> Res
                 Fault::Date => fields[10] = "1995-02-30",
                 Fault::TooLong => fields[14] = "CARRIER PIGEON",
                 Fault::FieldCount => fields.truncate(9),
+                Fault::RepeatedKey => fields[15] = "again",
             }
             writeln!(out, "{}", fields.join(","))?;
         }

@@ -10,7 +10,7 @@ use std::{io, thread};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::datasets::DEFAULT_SCALE;
-use crate::inputs::Expected;
+use crate::inputs::{Expected, Form, load_reference};
 use crate::lab::Lab;
 use crate::measure::{self, Usage};
 use crate::system;
@@ -136,7 +136,7 @@ fn run_workload(
                 continue;
             }
             let expected = input.expected(lab)?;
-            match run_once(entry, &expected, lab, longshore) {
+            match run_once(workload.setup, entry, &expected, lab, longshore) {
                 Ok(usage) => {
                     eprintln!("{}: {label}: {:.3} s", workload.name, usage.wall_seconds);
                     timing.runs.push(usage);
@@ -168,6 +168,7 @@ fn prepare((_, tool, input): &Entry, options: &Options, lab: &mut Lab) -> Result
 }
 
 fn run_once(
+    setup: &str,
     (_, tool, input): &Entry,
     expected: &Expected,
     lab: &mut Lab,
@@ -175,6 +176,12 @@ fn run_once(
 ) -> Result<Usage> {
     lab.empty_folder(tools::SCRATCH)?;
     lab.fresh_table(input.dataset)?;
+    if matches!(input.form, Form::Changes) {
+        load_reference(lab, input.dataset)?;
+        lab.reference = None;
+        lab.client.batch_execute("VACUUM ANALYZE")?;
+    }
+    lab.client.batch_execute(&format!("{setup}; CHECKPOINT"))?;
     let (usage, printed) = measure::output(&mut tool.command(input, lab, longshore)?)?;
 
     let loaded = lab.checksum(input.dataset)?;
@@ -183,8 +190,7 @@ fn run_once(
     ensure!(tool.is_dry_run() || loaded == expected.table, "the rows differ from psql's load");
     if let Tool::Longshore(_) = tool {
         let report: serde_json::Value = serde_json::from_str(&printed).context("no JSON report")?;
-        let read = expected.table.rows + expected.rejects;
-        for (key, count) in [("rows_read", read), ("rows_rejected", expected.rejects)] {
+        for (key, count) in [("rows_read", expected.read), ("rows_rejected", expected.rejects)] {
             ensure!(report[key] == count, "the report's {key} is {}, not {count}", report[key]);
         }
     }

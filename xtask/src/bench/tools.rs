@@ -26,6 +26,10 @@ pub enum Tool {
     /// What the server needs when the client does no work: rows already encoded as binary COPY,
     /// sent by two psqls.
     Floor,
+    /// The same on one connection and with FREEZE, between these two scripts.
+    FloorBetween(&'static str, &'static str),
+    /// `\copy` into a temporary table, then `INSERT … ON CONFLICT DO UPDATE` of `lineitem`.
+    PsqlMerge,
     ParallelCopy,
     /// `gzip -dc` into parallel-copy.
     GzipParallelCopy,
@@ -40,8 +44,8 @@ impl Tool {
     pub fn name(self) -> &'static str {
         match self {
             Tool::Longshore(_) => "longshore",
-            Tool::Psql(_) | Tool::GzipSplit => "psql",
-            Tool::Floor => "floor",
+            Tool::Psql(_) | Tool::PsqlMerge | Tool::GzipSplit => "psql",
+            Tool::Floor | Tool::FloorBetween(..) => "floor",
             Tool::ParallelCopy | Tool::GzipParallelCopy => "parallel-copy",
             Tool::DuckDb(_) => "duckdb",
             Tool::Pgloader => "pgloader",
@@ -75,6 +79,9 @@ impl Tool {
                 Input { suffix: "-0.bin", form: Form::BinaryHalf(0), ..*input },
                 Input { suffix: "-1.bin", form: Form::BinaryHalf(1), ..*input },
             ],
+            Tool::FloorBetween(..) => {
+                vec![Input { suffix: ".bin", form: Form::Copy("FORMAT binary"), ..*input }]
+            }
             _ => vec![*input],
         }
     }
@@ -104,6 +111,22 @@ impl Tool {
                 r#"load() { "$PSQL" -Xqc "COPY $TABLE FROM STDIN (FORMAT binary)" < "$1"; }
                 load "$1" & load "$2"; wait $!"#,
             ),
+            Tool::FloorBetween(before, after) => script(&format!(
+                r#""$PSQL" -Xq1 -v ON_ERROR_STOP=1 -c "{before}" \
+                -c "COPY $TABLE FROM STDIN (FORMAT binary, FREEZE)" -c "{after}" < "$1""#
+            )),
+            Tool::PsqlMerge => {
+                let columns = (input.dataset.columns)();
+                let names = columns.split_whitespace().filter(|word| word.starts_with("l_"));
+                let others = names.filter(|name| !["l_orderkey", "l_linenumber"].contains(name));
+                let set: Vec<_> = others.map(|name| format!("{name} = excluded.{name}")).collect();
+                script(&format!(
+                    r#""$PSQL" -Xq1 -v ON_ERROR_STOP=1 -c "CREATE TEMP TABLE changes (LIKE $TABLE)" \
+                    -c "COPY changes FROM STDIN CSV" -c "INSERT INTO $TABLE TABLE changes
+                    ON CONFLICT (l_orderkey, l_linenumber) DO UPDATE SET {}" < "$1""#,
+                    set.join(", ")
+                ))
+            }
             Tool::ParallelCopy => program(
                 PARALLEL_COPY.as_ref(),
                 &["--connection", &url, "--table", table, "--workers", "2", "--file", &file],

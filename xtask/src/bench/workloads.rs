@@ -12,6 +12,8 @@ pub struct Workload {
     pub heavy: bool,
     /// Rounds for each one that `--runs` asks for.
     pub repeats: usize,
+    /// SQL that readies the table before each run.
+    pub setup: &'static str,
     /// Each contender's label, tool and input. Times are compared with the first's.
     pub entries: &'static [Entry],
     pub targets: &'static [Target],
@@ -55,6 +57,16 @@ const CHINESE: Input =
 const JSON_LINES: Input = json_lines(&LINEITEM_THIRD);
 const JSON_ARRAY: Input = Input { suffix: "-x9.json", form: Form::JsonArray(9), ..JSON_LINES };
 
+const CHANGES: Input = lineitem("-changes.csv", Form::Changes);
+const REPEATS: Input =
+    lineitem("-repeats.csv", Form::Spoiled { every: 100, faults: &[Fault::RepeatedKey] });
+
+const KEY: &str = "ALTER TABLE lineitem ADD PRIMARY KEY (l_orderkey, l_linenumber)";
+const INDEXES: &str = "ALTER TABLE lineitem ADD PRIMARY KEY (l_orderkey, l_linenumber);
+    CREATE INDEX by_part ON lineitem (l_partkey); CREATE INDEX by_date ON lineitem (l_shipdate)";
+const EMPTY_WITHOUT_INDEXES: &str = "TRUNCATE lineitem; DROP INDEX by_part, by_date;
+    ALTER TABLE lineitem DROP CONSTRAINT lineitem_pkey";
+
 /// Lines that SQL's `format` makes of `lineitem`'s columns.
 macro_rules! formatted {
     ($layout:literal) => {
@@ -87,8 +99,15 @@ const fn beside_psql(dataset: &'static Dataset) -> [Entry; 3] {
     ]
 }
 
-const BASE: Workload =
-    Workload { name: "", about: "", heavy: false, repeats: 1, entries: &[], targets: &[] };
+const BASE: Workload = Workload {
+    name: "",
+    about: "",
+    heavy: false,
+    repeats: 1,
+    setup: "",
+    entries: &[],
+    targets: &[],
+};
 
 pub const WORKLOADS: &[Workload] = &[
     Workload {
@@ -243,6 +262,45 @@ pub const WORKLOADS: &[Workload] = &[
         about: "A third of lineitem as JSON lines",
         entries: &[("Longshore", LOAD, JSON_LINES), ("DuckDB", DuckDb("FORMAT json"), JSON_LINES)],
         targets: &[FasterThan(2.0, &["DuckDB"])],
+        ..BASE
+    },
+    Workload {
+        name: "reload",
+        about: "Reload lineitem, with a primary key and two indexes",
+        setup: INDEXES,
+        entries: &[
+            ("Longshore", Longshore(&["--truncate"]), CSV),
+            ("floor", FloorBetween(EMPTY_WITHOUT_INDEXES, INDEXES), CSV),
+            ("psql", PSQL, CSV),
+            ("parallel-copy", ParallelCopy, CSV),
+        ],
+        targets: &[FasterThan(3.0, &["psql"]), FasterThan(2.0, &["parallel-copy"])],
+        ..BASE
+    },
+    Workload {
+        name: "merge",
+        about: "Merge a third as many rows into lineitem, half of them new",
+        setup: KEY,
+        entries: &[
+            ("Longshore", Longshore(&["--mode", "merge"]), CHANGES),
+            ("psql", PsqlMerge, CHANGES),
+        ],
+        targets: &[FasterThan(1.7, &["psql"]), Memory("Longshore", 100.0)],
+        ..BASE
+    },
+    Workload {
+        name: "conflicts",
+        about: "lineitem with a primary key and 1% repeated keys, which are rejected",
+        setup: KEY,
+        entries: &[
+            (
+                "Longshore",
+                Longshore(&["--on-conflict", "reject", "--rejects", "scratch/bad.csv"]),
+                REPEATS,
+            ),
+            ("Longshore, clean", LOAD, CSV),
+        ],
+        targets: &[TimeWithin(2.0, &["Longshore, clean"]), Memory("Longshore", 100.0)],
         ..BASE
     },
     Workload {
