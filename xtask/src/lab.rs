@@ -86,6 +86,14 @@ impl Lab {
         Ok(command)
     }
 
+    /// A [`Lab::command`] that runs a bash script, in which `$PSQL` is the server's psql.
+    pub fn script(&self, text: &str) -> Result<Command> {
+        let mut command = self.command("bash")?;
+        command.args(["-eo", "pipefail", "-c", text, "bash"]);
+        command.env("PSQL", self.psql()).env("SHELL", "/bin/sh");
+        Ok(command)
+    }
+
     /// psql's `\copy` of one of the inputs.
     pub fn psql_copy(&self, dataset: &Dataset, file: &str, options: &str) -> Result<Command> {
         let mut command = self.command(self.psql())?;

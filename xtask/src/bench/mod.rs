@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: times each workload's contenders in turn, and checks what they loaded.
 
+mod export;
 mod report;
 mod tools;
 mod workloads;
@@ -101,7 +102,7 @@ pub fn run(arguments: &[&str]) -> Result<()> {
     for workload in &options.workloads {
         let outcomes = run_workload(workload, &options, &mut lab, &longshore)?;
         for ((_, tool, _), outcome) in workload.entries.iter().zip(&outcomes) {
-            if matches!((tool, outcome), (Tool::Longshore(_), Outcome::Failed)) {
+            if tool.name() == "longshore" && matches!(outcome, Outcome::Failed) {
                 failures.push(workload.name);
             }
         }
@@ -175,6 +176,9 @@ fn run_once(
     longshore: &Path,
 ) -> Result<Usage> {
     lab.empty_folder(tools::SCRATCH)?;
+    if let Tool::Export(export) = tool {
+        return export.run(input, lab, longshore);
+    }
     lab.fresh_table(input.dataset)?;
     if matches!(input.form, Form::Changes) {
         load_reference(lab, input.dataset)?;

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::export::Export;
 use crate::inputs::{Form, Input};
 use crate::lab::Lab;
 use crate::system::is_on_path;
@@ -38,6 +39,8 @@ pub enum Tool {
     /// DuckDB's `COPY` into an attached table, with these options.
     DuckDb(&'static str),
     Pgloader,
+    /// The input is what it must write.
+    Export(Export),
 }
 
 impl Tool {
@@ -49,6 +52,7 @@ impl Tool {
             Tool::ParallelCopy | Tool::GzipParallelCopy => "parallel-copy",
             Tool::DuckDb(_) => "duckdb",
             Tool::Pgloader => "pgloader",
+            Tool::Export(export) => export.name(),
         }
     }
 
@@ -64,6 +68,7 @@ impl Tool {
             }
             Tool::ParallelCopy | Tool::GzipParallelCopy => Some(PARALLEL_COPY),
             Tool::DuckDb(_) | Tool::Pgloader => Some(self.name()),
+            Tool::Export(export) => export.compressor(),
             _ => None,
         };
         let compressor =
@@ -94,10 +99,8 @@ impl Tool {
             Ok(command)
         };
         let script = |text: &str| {
-            let mut command = lab.command("bash")?;
-            command.args(["-eo", "pipefail", "-c", text, "bash"]);
+            let mut command = lab.script(text)?;
             command.args(self.files(input).iter().map(Input::name));
-            command.env("PSQL", lab.psql()).env("SHELL", "/bin/sh");
             command.envs([("TABLE", table), ("URL", &url)]);
             Ok(command)
         };
@@ -106,6 +109,7 @@ impl Tool {
                 let always = ["load", &file, "--table", table, "--db", &url, "--report", "-"];
                 program(longshore, &[&always, flags].concat())
             }
+            Tool::Export(export) => export.command(input, lab, longshore),
             Tool::Psql(options) => lab.psql_copy(input.dataset, &file, options),
             Tool::Floor => script(
                 r#"load() { "$PSQL" -Xqc "COPY $TABLE FROM STDIN (FORMAT binary)" < "$1"; }

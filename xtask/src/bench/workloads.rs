@@ -1,5 +1,6 @@
 //! What is timed, and the targets that Longshore is held to.
 
+use super::export;
 use super::tools::Tool::{self, *};
 use crate::datasets::*;
 use crate::inputs::{ALL_FAULTS, Fault, Form, Input, csv, json_lines};
@@ -311,4 +312,8 @@ pub const WORKLOADS: &[Workload] = &[
         targets: &[Memory("Longshore", 100.0)],
         ..BASE
     },
+    export::CSV_WORKLOAD,
+    export::ZSTD_WORKLOAD,
+    export::GZIP_WORKLOAD,
+    export::SMALL_WORKLOAD,
 ];
