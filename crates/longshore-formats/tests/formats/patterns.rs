@@ -35,7 +35,7 @@ fn plain_read(text: &[u8], regex: &Regex, layout: &RegexLayout) -> Reading {
     for (span, end) in split_lines(text, &layout.eol) {
         let (content, original) = (&text[span.clone()], Bytes(text[span.start..end].to_vec()));
         let found = plain_fields(regex, layout.role, content);
-        let no_match = found.is_none().then_some(Flaw::NoMatch);
+        let no_match = (found.is_none() && !content.is_empty()).then_some(Flaw::NoMatch);
         let flaw = text_flaw(content, None).or(stray_cr(content, &layout.eol)).or(no_match);
         let field = |value: Option<&[u8]>| {
             let is_null = value.is_none() || value == layout.null.as_deref();
@@ -74,6 +74,43 @@ fn hostile_lines_read_as_the_regex_crate_reads_them() {
             assert_reads_as(&expected, &bytes, &Decoding::default(), &format, some_sizes(&mut rng));
         }
     }
+}
+
+#[test]
+fn random_runs_and_literals_read_as_the_regex_crate_reads_them() {
+    let mut rng = Rng::with_seed(18);
+    let atoms =
+        [r"\d", r"\S", r"\w", ".", "[^a]", "a", " ", "(?:a1)", "é", "(?i:a)", r"(\d)", "^", "$"];
+    let counts = ["", "", "+", "+", "*", "?", "{2}", "{1,2}", "{0}", "+?"];
+    for _ in 0..cases(150) {
+        let mut part = || format!("(?:{}){}", pick(&mut rng, &atoms), pick(&mut rng, &counts));
+        let pattern = format!("{}({}{})({}){}", part(), part(), part(), part(), part());
+        let regex = Regex::new(&pattern).unwrap();
+        let bytes =
+            jumble(&mut rng, &[b"\n", b"a", b"A", b"1", b" ", b"a1", b"\n", "é".as_bytes()], 300);
+        let layout = layout(&pattern, RegexRole::Groups);
+        // The regex crate forgets a group that is repeated no times.
+        if !pattern.contains(r"(\d)){0}") {
+            let (expected, format) = (plain_read(&bytes, &regex, &layout), Format::Regex(layout));
+            assert_eq!(
+                read_on(
+                    open(&bytes, &Decoding::default(), 999),
+                    &format,
+                    &Parser::new(&format).unwrap(),
+                    999
+                ),
+                expected,
+                "{pattern}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_pattern_that_would_backtrack_for_ever_still_ends() {
+    let text = format!("{0}\n{0}b\n", "a".repeat(5000));
+    let rows = rows(text.as_bytes(), &groups("^(a*)a*a*a*a*a*a*b"));
+    assert_eq!((flaws(&rows), rows[1].show().len()), (vec![Some(Flaw::NoMatch), None], 5000));
 }
 
 #[test]

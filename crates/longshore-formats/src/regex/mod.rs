@@ -1,5 +1,7 @@
 //! Lines that a regular expression takes apart.
 
+mod chain;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,6 +12,7 @@ use regex_syntax::hir::{self, Hir, HirKind, Look};
 use crate::lines::{self, Line};
 use crate::records::{Cell, text_flaw};
 use crate::{DialectError, FieldKind, Flaw, LineEnd, MAX_FIELDS, Records};
+use chain::{Chain, Place};
 
 /// What a [`RegexLayout`]'s pattern matches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,12 +44,15 @@ pub(crate) struct Splitter {
     regexes: Arc<[meta::Regex; 2]>,
     /// The index and name of each group that is a field.
     groups: Vec<(usize, Option<String>)>,
+    /// For ASCII lines, with the places of `groups`.
+    chain: Option<(Chain, Vec<[Place; 2]>)>,
 }
 
 /// One thread's working memory for a pattern, so that threads share nothing that changes.
 pub(crate) struct Workspace {
     regexes: Arc<[meta::Regex; 2]>,
     states: [(meta::Cache, Captures); 2],
+    run_ends: Vec<usize>,
 }
 
 impl Splitter {
@@ -75,6 +81,8 @@ impl Splitter {
         Ok(Splitter {
             layout: layout.clone(),
             regexes: Arc::new([build(false)?, build(true)?]),
+            chain: Chain::new(&simplify(&hir, &groups, true))
+                .filter(|(_, places)| places.len() == groups.len()),
             groups,
         })
     }
@@ -89,12 +97,13 @@ impl Splitter {
         let kept = out.regex.take().filter(|kept| Arc::ptr_eq(&kept.regexes, &self.regexes));
         let mut workspace = kept.unwrap_or_else(|| {
             let states = self.regexes.each_ref().map(|r| (r.create_cache(), r.create_captures()));
-            Box::new(Workspace { regexes: self.regexes.clone(), states })
+            Box::new(Workspace { regexes: self.regexes.clone(), states, run_ends: Vec::new() })
         });
         let mut start = 0;
         while start < text.len() && !out.is_full(start) {
             let line = Line::first(&text[start..], &self.layout.eol);
-            let which = usize::from(line.content.is_ascii());
+            let is_ascii = line.content.is_ascii();
+            let (which, run_ends) = (usize::from(is_ascii), &mut workspace.run_ends);
             let (regex, (cache, captures)) = (&self.regexes[which], &mut workspace.states[which]);
             let first_cell = out.cells.len();
             let mut push = |span: Option<Range<usize>>| {
@@ -112,13 +121,21 @@ impl Splitter {
             let mut flaw = line.flaw;
             if self.layout.role == RegexRole::Delimiter {
                 split_line(regex, cache, line.content, &mut push);
+            } else if let Some((chain, places)) = &self.chain
+                && is_ascii
+                && chain.matches(line.content, run_ends)
+            {
+                for [start, end] in places {
+                    push(Some(start.among(run_ends)..end.among(run_ends)));
+                }
             } else if capture(regex, cache, line.content, captures) {
                 self.groups
                     .iter()
                     .for_each(|&(i, _)| push(captures.get_group(i).map(|s| s.range())));
             } else {
                 push(Some(0..line.content.len()));
-                flaw = flaw.or(Some(Flaw::NoMatch));
+                // A blank line is an empty row, as in the other formats.
+                flaw = flaw.or((!line.content.is_empty()).then_some(Flaw::NoMatch));
             }
             // Bad bytes end a match early, so even outside the groups they flaw the line.
             flaw = text_flaw(line.content, None).or(flaw);
