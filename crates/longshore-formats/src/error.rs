@@ -24,6 +24,9 @@ pub enum ReadError {
          check --format and --eol"
     )]
     RecordTooLong { line: u64, limit: usize },
+    /// Records of a fixed length turn out to have line ends, which would shift every later one.
+    #[error("its records have line ends; leave out --record-length, or count the line end in it")]
+    HasLineEnds,
     /// JSON is damaged, cut off, or not laid out as the format says.
     #[error("line {line}: {damage}")]
     Json { line: u64, damage: JsonDamage },

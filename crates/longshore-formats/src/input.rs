@@ -23,6 +23,7 @@ pub struct Input {
     transcoder: Option<Transcoder>,
     text: Buffer,
     offset: u64,
+    has_cut_by_length: bool,
     pub(crate) line: u64,
     pub(crate) record_limit: usize,
     pub(crate) instructions: InstructionSet,
@@ -43,6 +44,7 @@ impl Input {
             decoding,
             text,
             offset: mark.len() as u64,
+            has_cut_by_length: false,
             line: 1,
             record_limit: MAX_RECORD_BYTES,
             instructions: InstructionSet::best(),
@@ -212,7 +214,19 @@ impl Input {
         let source = self.transcoder.as_ref().map(Transcoder::cursor);
         let mut ends = Ruler::new(unit, &self.text.pending()[..len], source, 0).record_ends(length);
         let first = ends.next().unwrap_or(0);
-        Ok(ends.take_while(|&end| end <= window).last().unwrap_or(first))
+        let last = ends.take_while(|&end| end <= window).last().unwrap_or(first);
+        if !std::mem::replace(&mut self.has_cut_by_length, true) {
+            // The line end is a header's, or the first record's.
+            let has_line_end = |at: usize| {
+                let next = &self.text.pending()[at..len.min(at + 3)];
+                matches!(next, [b'\r' | b'\n', ..])
+                    && next.iter().any(|byte| !b"\r\n".contains(byte))
+            };
+            if has_line_end(0) || has_line_end(first) {
+                return Err(ReadError::HasLineEnds);
+            }
+        }
+        Ok(last)
     }
 
     /// The length of the next chunk, which is pending on return.

@@ -52,16 +52,19 @@ impl<'a> Ruler<'a> {
         }
     }
 
-    /// Whether each byte from here to `end` is one unit.
+    /// Moves over the bytes before `end` that are each one unit, and returns their number.
     #[inline]
-    pub(super) fn is_plain_to(&self, end: usize) -> bool {
-        self.text[self.at..end].is_ascii()
-            && match &self.unit {
-                Unit::SourceByte(cursor) => {
-                    cursor.clone().seek_text(end).source - cursor.position().source == end - self.at
-                }
-                _ => true,
+    pub(super) fn skip_plain(&mut self, end: usize) -> usize {
+        let len = ascii_len(&self.text[self.at..], end - self.at);
+        if let Unit::SourceByte(cursor) = &mut self.unit {
+            let mut ahead = cursor.clone();
+            if ahead.seek_text(self.at + len).source - cursor.position().source != len {
+                return 0;
             }
+            *cursor = ahead;
+        }
+        self.at += len;
+        len
     }
 
     /// Moves on by `units`, but not past `limit`. Returns the new position.

@@ -34,6 +34,7 @@ impl Splitter {
             Ruler::new(layout.unit, &chunk.bytes[..from + text.len()], chunk.cursor(), from);
         let mut record_ruler = ruler.clone();
         let (mut start, mut measured) = (0, Vec::with_capacity(self.edges.len()));
+        let mut filled = Filled::default();
         while start < text.len() && !out.is_full(start) {
             let line = match layout.record_length.and_then(|len| record_ruler.next_record_end(len))
             {
@@ -42,24 +43,22 @@ impl Splitter {
             };
             let content = start..start + line.content.len();
             ruler.move_to(from + start);
-            let is_plain = ruler.is_plain_to(from + content.end);
+            let plain = ruler.skip_plain(from + content.end);
+            let is_plain = plain == content.len();
+            let easy = self.edges.partition_point(|&edge| edge <= plain);
             measured.clear();
-            if is_plain {
-                measured.extend(self.edges.iter().map(|&edge| match start + edge {
-                    at if at <= content.end => (at, Fit::Exact),
-                    _ => (content.end, Fit::Short),
-                }));
-            } else {
-                let mut last = 0;
-                measured.extend(self.edges.iter().map(|&edge| {
-                    let units = edge - std::mem::replace(&mut last, edge);
-                    let (at, fit) = ruler.advance(units, from + content.end);
-                    (at - from, fit)
-                }));
-            }
+            measured.extend(self.edges[..easy].iter().map(|edge| (start + edge, Fit::Exact)));
+            let mut last = plain;
+            measured.extend(self.edges[easy..].iter().map(|&edge| {
+                let units = edge - std::mem::replace(&mut last, edge);
+                let (at, fit) = ruler.advance(units, from + content.end);
+                (at - from, fit)
+            }));
+            filled.cover(text, content.end);
 
             let first_cell = out.cells.len();
-            let mut flaw = self.push_fields(text, content, &measured, line.flaw, &mut out.cells);
+            let mut flaw =
+                self.push_fields(text, content, &measured, &filled, line.flaw, &mut out.cells);
             // Even in a gap, bytes that are no characters put the later positions in doubt.
             if !is_plain
                 && layout.unit == WidthUnit::Char
@@ -71,8 +70,12 @@ impl Splitter {
             out.push_row(start..start + line.len, first_cell..out.cells.len(), flaw);
             start += line.len;
         }
-        // A record's length or a line end may split a character, so each record is checked alone.
-        out.check_fields(text, |record| !is_text(record));
+        // A record's length or a line end may split a character, and then each is checked alone.
+        let splits_between_characters =
+            layout.record_length.is_none() && layout.eol.bytes().is_ascii();
+        if !(is_text(&text[..start]) && (splits_between_characters || text[..start].is_ascii())) {
+            out.check_fields(text, |record| !is_text(record));
+        }
         start
     }
 
@@ -83,6 +86,7 @@ impl Splitter {
         text: &[u8],
         line: Range<usize>,
         measured: &[(usize, Fit)],
+        filled: &Filled,
         flaw: Option<Flaw>,
         cells: &mut Vec<Cell>,
     ) -> Option<Flaw> {
@@ -96,12 +100,12 @@ impl Splitter {
 
         let null = self.layout.null.as_deref();
         cells.extend(self.fields.iter().map(|&(start, end)| {
-            let value = without_padding(text, measured[start].0..measured[end].0);
+            let value = filled.trim(measured[start].0..measured[end].0);
             let is_null = value.is_empty() | null.is_some_and(|null| *null == text[value.clone()]);
             Cell::in_text(value, if is_null { FieldKind::Null } else { FieldKind::Plain })
         }));
         if !text[last..line.end].iter().all(is_blank) {
-            cells.push(Cell::in_text(without_padding(text, last..line.end), FieldKind::Plain));
+            cells.push(Cell::in_text(filled.trim(last..line.end), FieldKind::Plain));
         }
 
         if flaw.is_some() || measured.iter().all(|&(_, fit)| fit == Fit::Exact) {
@@ -124,23 +128,43 @@ fn unended_line(content: &[u8]) -> Line<'_> {
     Line { content, len: content.len(), flaw }
 }
 
-/// `span` less the spaces at its ends, found without a branch on the value's length.
-#[inline(always)]
-fn without_padding(text: &[u8], span: Range<usize>) -> Range<usize> {
-    let filled =
-        |at: usize| !Baseline.equal(Baseline.load_at(text, at).0, b' ') & first_bits(span.end - at);
-    let (mut first, mut bits) = (span.start, filled(span.start));
-    while first + BLOCK < span.end && bits == 0 {
-        first += BLOCK;
-        bits = filled(first);
+/// A bit for each byte of a text that is not a space.
+#[derive(Default)]
+struct Filled(Vec<u64>);
+
+impl Filled {
+    /// Makes sure of the bits up to `end`, and of a block more.
+    #[inline]
+    fn cover(&mut self, text: &[u8], end: usize) {
+        let bits = |block| !Baseline.equal(Baseline.load_at(text, block * BLOCK).0, b' ');
+        self.0.extend((self.0.len()..end / BLOCK + 2).map(bits));
     }
-    let start = span.end.min(first + bits.trailing_zeros() as usize);
-    let mut last = first;
-    for at in (first + BLOCK..span.end).step_by(BLOCK).rev() {
-        if let later @ 1.. = filled(at) {
-            (last, bits) = (at, later);
-            break;
+
+    /// Up to a block of the bits of `span`.
+    #[inline(always)]
+    fn bits(&self, span: Range<usize>) -> u64 {
+        let words = &self.0[span.start / BLOCK..][..2];
+        let both = u128::from(words[0]) | u128::from(words[1]) << BLOCK;
+        (both >> (span.start % BLOCK)) as u64 & first_bits(span.end - span.start)
+    }
+
+    /// `span` less the spaces at its ends, found without a branch on the value's length.
+    #[inline(always)]
+    fn trim(&self, span: Range<usize>) -> Range<usize> {
+        if span.len() > BLOCK {
+            return self.trim_long(span);
         }
+        let bits = self.bits(span.clone());
+        let start = span.end.min(span.start + bits.trailing_zeros() as usize);
+        start..start.max(span.start + BLOCK - bits.leading_zeros() as usize)
     }
-    start..start.max(last + BLOCK - bits.leading_zeros() as usize)
+
+    fn trim_long(&self, span: Range<usize>) -> Range<usize> {
+        let blocks = span.clone().step_by(BLOCK).map(|at| (at, self.bits(at..span.end)));
+        let mut blocks = blocks.filter(|&(_, bits)| bits != 0);
+        let Some(first) = blocks.next() else { return span.end..span.end };
+        let last = blocks.next_back().unwrap_or(first);
+        first.0 + first.1.trailing_zeros() as usize
+            ..last.0 + BLOCK - last.1.leading_zeros() as usize
+    }
 }

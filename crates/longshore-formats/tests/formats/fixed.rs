@@ -127,7 +127,13 @@ fn random_layouts_read_as_the_plain_parser_reads_them() {
         let skeleton = jumble(&mut rng, pieces, if case % 100 == 0 { 700 } else { 50 });
         let frame = layout.record_length.filter(|_| layout.unit == WidthUnit::Byte);
         let source = Source::random(&mut rng, &skeleton, frame);
-        source.assert_reads_as(plain_read(&source, &layout), &Format::Fixed(layout), &mut rng);
+        let expected = plain_read(&source, &layout);
+        let starts_with_line_end =
+            |row: &Row| row.original.0.iter().take(2).any(|b| b"\r\n".contains(b));
+        if layout.record_length.is_none() || !expected.rows.iter().take(2).any(starts_with_line_end)
+        {
+            source.assert_reads_as(expected, &Format::Fixed(layout), &mut rng);
+        }
     }
 }
 
@@ -166,6 +172,19 @@ fn half_a_character_does_not_shift_later_records_of_fixed_length() {
         flaws(&crate::harness::rows("abécdefg".as_bytes(), &format)),
         [broken, broken, None]
     );
+}
+
+#[test]
+fn a_record_length_that_leaves_out_the_line_end_is_an_error() {
+    let with_length = |length| {
+        Format::Fixed(FixedLayout { record_length: Some(length), ..layout(&[3], WidthUnit::Char) })
+    };
+    for text in [&b"abc\ndef\n"[..], b"abc\r\ndef\r\n"] {
+        let cut = open(text, &Decoding::default(), 9).next_chunk(&with_length(3), 99, Vec::new());
+        assert!(matches!(cut, Err(ReadError::HasLineEnds)));
+        assert_eq!(shown(&rows(text, &with_length(text.len() / 2))), ["abc", "def"]);
+    }
+    assert_eq!(shown(&rows(b"abc\r\n", &with_length(3))), ["abc", "∅"]);
 }
 
 #[test]
