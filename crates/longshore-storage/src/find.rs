@@ -79,7 +79,7 @@ fn look_up(path: &Path) -> Result<Option<Metadata>, Error> {
 
 /// Splits a folder or pattern into the deepest folder that exists as written, and the steps from
 /// there to its files. No steps means that nothing can match.
-fn split_pattern(spec: &str) -> Result<(&Path, Vec<Step>), Error> {
+pub(crate) fn split_pattern(spec: &str) -> Result<(&Path, Vec<Step>), Error> {
     let path = Path::new(spec);
     if let Some((scheme, _)) = spec.split_once("://")
         && !scheme.is_empty()

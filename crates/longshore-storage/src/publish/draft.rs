@@ -13,7 +13,7 @@ use crate::error::{Context, Error};
 use crate::paths::sync;
 
 /// The disk is set to work after this many bytes, so that the final sync has little left to do.
-const WRITE_BEHIND: u64 = 4 << 20;
+pub(crate) const WRITE_BEHIND: u64 = 4 << 20;
 
 /// An unbuffered file that is being written. Dropping it removes it.
 #[derive(Debug)]
@@ -59,17 +59,7 @@ impl Draft {
             md5.update(bytes);
         }
         self.len += bytes.len() as u64;
-        if self.len - self.handed_to_disk >= WRITE_BEHIND {
-            // Linux starts writing dirty pages on this advice, and does not wait for them.
-            #[cfg(target_os = "linux")]
-            let _ = rustix::fs::fadvise(
-                &self.file,
-                self.handed_to_disk,
-                None,
-                rustix::fs::Advice::DontNeed,
-            );
-            self.handed_to_disk = self.len;
-        }
+        write_behind(&self.file, self.len, &mut self.handed_to_disk);
         Ok(())
     }
 
@@ -103,6 +93,16 @@ impl Finished {
     }
 }
 
+/// Sets the disk to work on a file that has grown to `len`, if enough has been added.
+pub(crate) fn write_behind(file: &File, len: u64, handed_to_disk: &mut u64) {
+    if len - *handed_to_disk >= WRITE_BEHIND {
+        // Linux starts writing dirty pages on this advice, and does not wait for them.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fadvise(file, *handed_to_disk, None, rustix::fs::Advice::DontNeed);
+        *handed_to_disk = len;
+    }
+}
+
 /// `x.csv.md5` for `x.csv`.
 pub fn md5_path(path: &Path) -> PathBuf {
     path.with_added_extension("md5")
@@ -110,7 +110,13 @@ pub fn md5_path(path: &Path) -> PathBuf {
 
 /// The content of a file's `.md5` file, as `md5sum` writes it and `md5sum -c` reads it.
 pub fn md5_line(digest: [u8; 16], path: &Path) -> Vec<u8> {
-    let name = path.file_name().unwrap_or_default().as_bytes();
+    md5_line_naming(digest, path.file_name().unwrap_or_default().as_ref())
+}
+
+/// The same line with all of `path`, for `md5sum -c` in the folder that it is relative to.
+pub(crate) fn md5_line_naming(digest: [u8; 16], path: &Path) -> Vec<u8> {
+    // To md5sum, - is standard input.
+    let name = if path == "-" { b"./-" } else { path.as_os_str().as_bytes() };
     let escaped = name.iter().flat_map(|byte| match byte {
         b'\\' => b"\\\\",
         b'\n' => b"\\n",

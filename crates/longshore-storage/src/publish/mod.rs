@@ -9,6 +9,7 @@ mod series;
 
 pub use compress::Compressor;
 pub use draft::{Draft, Finished, md5_line, md5_path};
+pub(crate) use draft::{WRITE_BEHIND, md5_line_naming, write_behind};
 pub use series::{Naming, Series};
 
 use std::path::Path;

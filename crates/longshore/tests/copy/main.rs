@@ -1,0 +1,6 @@
+//! `longshore copy`, through the real binary.
+
+mod duplicates;
+mod failures;
+mod trees;
+mod yard;
