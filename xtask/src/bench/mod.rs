@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: times each workload's contenders in turn, and checks what they loaded.
 
+mod copy;
 mod export;
 mod report;
 mod tools;
@@ -176,6 +177,9 @@ fn run_once(
     longshore: &Path,
 ) -> Result<Usage> {
     lab.empty_folder(tools::SCRATCH)?;
+    if let Tool::FileCopy(copy) = tool {
+        return copy.run(input, lab, longshore);
+    }
     if let Tool::Export(export) = tool {
         return export.run(input, lab, longshore);
     }

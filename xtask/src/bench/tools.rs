@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::copy::FileCopy;
 use super::export::Export;
 use crate::inputs::{Form, Input};
 use crate::lab::Lab;
@@ -41,6 +42,7 @@ pub enum Tool {
     Pgloader,
     /// The input is what it must write.
     Export(Export),
+    FileCopy(FileCopy),
 }
 
 impl Tool {
@@ -53,6 +55,7 @@ impl Tool {
             Tool::DuckDb(_) => "duckdb",
             Tool::Pgloader => "pgloader",
             Tool::Export(export) => export.name(),
+            Tool::FileCopy(copy) => copy.name(),
         }
     }
 
@@ -110,6 +113,7 @@ impl Tool {
                 program(longshore, &[&always, flags].concat())
             }
             Tool::Export(export) => export.command(input, lab, longshore),
+            Tool::FileCopy(copy) => copy.command(input, lab, longshore),
             Tool::Psql(options) => lab.psql_copy(input.dataset, &file, options),
             Tool::Floor => script(
                 r#"load() { "$PSQL" -Xqc "COPY $TABLE FROM STDIN (FORMAT binary)" < "$1"; }

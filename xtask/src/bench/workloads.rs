@@ -1,7 +1,7 @@
 //! What is timed, and the targets that Longshore is held to.
 
-use super::export;
 use super::tools::Tool::{self, *};
+use super::{copy, export};
 use crate::datasets::*;
 use crate::inputs::{ALL_FAULTS, Fault, Form, Input, csv, json_lines};
 use Target::*;
@@ -316,4 +316,6 @@ pub const WORKLOADS: &[Workload] = &[
     export::ZSTD_WORKLOAD,
     export::GZIP_WORKLOAD,
     export::SMALL_WORKLOAD,
+    copy::BIG_WORKLOAD,
+    copy::SMALL_WORKLOAD,
 ];
