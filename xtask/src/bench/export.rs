@@ -39,6 +39,7 @@ pub const CSV_WORKLOAD: Workload = Workload {
     about: "Export TPC-H lineitem to CSV; only Longshore syncs its file",
     heavy: false,
     repeats: 1,
+    setup: "",
     entries: &[
         entry("Longshore", Export(By::Longshore, None), &LINEITEM),
         entry("floor", Export(By::Floor, None), &LINEITEM),
@@ -73,6 +74,7 @@ pub const SMALL_WORKLOAD: Workload = Workload {
     about: "Export 100 rows",
     heavy: false,
     repeats: 15,
+    setup: "",
     entries: &[
         entry("Longshore", Export(By::Longshore, None), &LINEITEM_100),
         entry("psql", Export(By::Psql, None), &LINEITEM_100),
