@@ -1,6 +1,7 @@
 //! Turning a chunk of source records into rows for the server, and bad ones into rejects.
 
 mod batch;
+pub(crate) mod browse;
 mod fault;
 mod layout;
 mod row;

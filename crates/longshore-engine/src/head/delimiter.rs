@@ -1,4 +1,4 @@
-//! Finding the delimiter, helped by the table's columns.
+//! Finding the delimiter, helped by the table's columns if there is a table.
 
 use longshore_formats::{Dialect, Format, Input, Parser};
 
@@ -11,22 +11,22 @@ const CANDIDATES: [u8; 6] = [b',', b';', b'\t', b'|', 0x01, 0x1f];
 
 /// How well a delimiter explains the sample, strongest evidence first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Eq, Ord)]
-struct Score {
+pub(super) struct Score {
     /// Columns that the likeliest header names.
-    named: usize,
+    pub named: usize,
     /// Rows that would load.
-    loadable: usize,
+    pub loadable: usize,
     /// Rows with one field for each column.
-    complete: usize,
+    pub complete: usize,
     /// Rows that it splits at all.
-    split: usize,
+    pub split: usize,
 }
 
 /// `dialect` holds the default delimiter, which stands unless another does better.
 pub(super) fn detect(
     input: &mut Input,
     dialect: &Dialect,
-    judge: &Judge,
+    score: &dyn Fn(&Sample) -> Score,
 ) -> Result<Vec<u8>, Problem> {
     let mut text = input.sample(FIRST_LOOK)?.0;
     if !CANDIDATES.iter().any(|candidate| text.contains(candidate)) {
@@ -45,14 +45,14 @@ pub(super) fn detect(
         // A candidate that clashes with the quote or the null marker is no candidate.
         let format = Format::Delimited(Dialect { delimiter: delimiter.clone(), ..dialect.clone() });
         if let Ok(parser) = Parser::new(&format) {
-            scored.push((score(&Sample::take(input, &format, &parser)?, judge), delimiter));
+            scored.push((score(&Sample::take(input, &format, &parser)?), delimiter));
         }
     }
     scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
     match scored.as_slice() {
         [(best, first), (second_best, second), ..] if best == second_best && best.loadable > 0 => {
             Err(format!(
-                "its rows fit the table split at {} and also at {}; say which with --delimiter",
+                "its rows make sense split at {} and also at {}; say which with --delimiter",
                 show(first),
                 show(second)
             )
@@ -63,7 +63,7 @@ pub(super) fn detect(
     }
 }
 
-fn score(sample: &Sample, judge: &Judge) -> Score {
+pub(super) fn score(sample: &Sample, judge: &Judge) -> Score {
     let header = judge.likeliest_header(sample);
     let named = header.map_or(0, |row| judge.named(&sample.rows[row]));
     // A line of one column has no delimiter to find, and any that is absent from it would fit.

@@ -2,14 +2,14 @@
 
 use longshore_formats::{FieldKind, Format, Style};
 
-use super::sample::{Cell, Row, Sample};
+use super::sample::{Row, Sample};
 use super::{FieldUse, Problem, count};
 use crate::job::Job;
 use crate::mapping::Mapping;
 use crate::rejects::excerpt;
 
 /// A header may have this many lines above it.
-const MOST_TITLE_LINES: usize = 20;
+pub(super) const MOST_TITLE_LINES: usize = 20;
 
 /// What a source's fields are for, and which of its first records is the header.
 pub(super) struct Header {
@@ -69,6 +69,21 @@ impl<'a> Judge<'a> {
         self.sized(header, format)
     }
 
+    /// The fields' uses where it is already settled which row, if any, is the header.
+    pub fn given(&self, sample: &Sample, row: Option<usize>) -> Header {
+        let fields = match row.filter(|_| self.mapping.listed.is_none()) {
+            Some(row) => {
+                let targets = self.mapping.names.in_header(&sample.rows[row].texts());
+                let use_of = |target: Option<usize>| {
+                    target.map_or(FieldUse::Unnamed, |_| self.use_of(target))
+                };
+                targets.into_iter().map(use_of).collect()
+            }
+            None => self.in_order.clone(),
+        };
+        Header { fields, row }
+    }
+
     /// Matches the names of a regular expression's groups.
     pub fn by_names(&self, sample: &Sample, names: &[String]) -> Result<Header, Problem> {
         let use_of = |name: &String| match self.mapping.names.find(name) {
@@ -108,10 +123,7 @@ impl<'a> Judge<'a> {
 
     /// How many different targets the row's cells name.
     pub fn named(&self, row: &Row) -> usize {
-        let mut targets: Vec<usize> = self.targets(row).into_iter().flatten().collect();
-        targets.sort_unstable();
-        targets.dedup();
-        targets.len()
+        row.named(&self.mapping.names)
     }
 
     /// Whether nothing on the client speaks against the row.
@@ -136,14 +148,6 @@ impl<'a> Judge<'a> {
                 FieldUse::Target(target) => fits(index, *target),
                 FieldUse::Skip | FieldUse::Unnamed => true,
             })
-    }
-
-    fn targets(&self, row: &Row) -> Vec<Option<usize>> {
-        // No name is this long, and folding a huge cell would take time.
-        let find = |cell: &Cell| {
-            (cell.bytes.len() <= 512).then(|| self.mapping.names.find(&cell.text()))?
-        };
-        row.cells.iter().map(find).collect()
     }
 
     fn use_of(&self, target: Option<usize>) -> FieldUse {
@@ -173,7 +177,7 @@ impl<'a> Judge<'a> {
 
     /// The uses of the fields under a header that names at least one column.
     fn under(&self, header: &Row) -> Result<Vec<FieldUse>, Problem> {
-        let targets = self.targets(header);
+        let targets = self.mapping.names.in_header(&header.texts());
         let by_place = self.mapping.in_order();
         let agrees_by_place = targets.iter().enumerate().all(|(index, target)| {
             target.is_none()

@@ -2,22 +2,25 @@
 
 mod delimiter;
 mod format;
+mod guess;
 mod header;
 mod json;
+mod opening;
 mod sample;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
-use longshore_formats::{Chunk, Format, Input, JsonValue, LineEnd, Parser, ReadError};
-use longshore_storage::{Fingerprint, OpenOptions, Source};
+use longshore_formats::{Chunk, Format, Input, JsonLayout, JsonValue, LineEnd, ReadError};
+use longshore_storage::{Fingerprint, OpenOptions, Opened, Source};
 
 use crate::job::Job;
 use crate::mapping::{Fill, Mapping};
 use crate::{Control, Error};
 pub(crate) use format::{FormatOptions, describe};
+pub(crate) use guess::{Fields, Guess};
 use header::Header;
-use sample::Sample;
+pub(crate) use opening::Opening;
 
 /// How a source's records are read and matched to targets.
 #[derive(Debug, PartialEq)]
@@ -90,101 +93,93 @@ pub(crate) struct Starter {
 
 impl Starter {
     pub fn start(&self, source: &Source) -> Result<Started, Error> {
-        let opened = source.open(&self.open)?;
-        let in_source = |error| Error::in_source(source.name(), error);
-        let input = Input::new(opened.reader, &self.options.decoding)
-            .map_err(|error| in_source(error.to_string()))?;
-        let mut rest = Rest { input, chunks: VecDeque::new(), has_more: true };
-        let (head, skipped, mut facts) =
-            self.read_head(source, &mut rest).map_err(|error| in_source(error.0))?;
-        facts.splice(0..0, opened.compression.map(|compression| compression.to_string()));
+        self.start_opened(source, source.open(&self.open)?, None)
+    }
+
+    /// With a `guess`, the table has no say in where the delimiter and the header are.
+    pub fn start_opened(
+        &self,
+        source: &Source,
+        opened: Opened,
+        guess: Option<&Guess>,
+    ) -> Result<Started, Error> {
+        let start = || {
+            let opening = Opening::new(&self.job, &self.options, source, opened)?;
+            match opening.choice.format.clone() {
+                Format::Json(layout) => self.start_json(source, opening, layout),
+                _ => self.start_rows(opening, guess),
+            }
+        };
+        let (started, facts) = start().map_err(|error| error.of(source))?;
         if !facts.is_empty() {
             self.control.note_on(source.name(), &facts.join(", "));
         }
-        Ok(Started { rest, head: Arc::new(head), skipped, fingerprint: opened.fingerprint })
+        Ok(started)
     }
 
-    /// The head, the lines skipped, and what was detected.
-    fn read_head(
+    /// Also gives what was detected, in words.
+    fn start_json(
         &self,
         source: &Source,
-        Rest { input, chunks, has_more }: &mut Rest,
-    ) -> Result<(Head, u64, Vec<String>), Problem> {
-        let dialect = &self.job.dialect;
-        let extension = source.extension();
-        let mut choice =
-            self.options.choose(extension.as_deref(), input.sample(sample::FIRST_LOOK)?.0)?;
-        input.translate(&mut choice.format);
-        let eol = choice.format.eol().clone();
-        let mut skipped = input.skip_lines(dialect.skip_lines.unwrap_or(0), &eol)?;
-        let line_end = input.encode(choice.line_end());
-        // Blank lines stand in for the skipped ones, so that the same options load the rejects.
-        let mut preamble = [input.mark(), &line_end.repeat(skipped as usize)].concat();
-
-        if let Format::Json(layout) = choice.format {
-            let keys = json::find(self, source, input, layout)?;
-            (*chunks, *has_more) = (keys.chunks, keys.has_more);
-            let mut facts = vec!["JSON".to_owned()];
-            for (target, _) in &keys.outside {
-                facts.push(format!("{} from outside the root", self.mapping.targets[*target].name));
-            }
-            let head = Head {
-                format: Format::Json(keys.layout),
-                fields: keys.targets.into_iter().map(FieldUse::Target).collect(),
-                header: None,
-                preamble,
-                line_end,
-                null_is_ambiguous: false,
-                sometimes_absent: keys.sometimes_absent,
-                outside: keys.outside,
-            };
-            return Ok((head, skipped, facts));
+        mut opening: Opening,
+        layout: JsonLayout,
+    ) -> Result<(Started, Vec<String>), Problem> {
+        let keys = json::find(self, source, &mut opening.input, layout)?;
+        let mut facts: Vec<_> =
+            opening.compression.iter().cloned().chain(["JSON".into()]).collect();
+        for (target, _) in &keys.outside {
+            facts.push(format!("{} from outside the root", self.mapping.targets[*target].name));
         }
+        let head = Head {
+            format: Format::Json(keys.layout),
+            sometimes_absent: keys.sometimes_absent,
+            outside: keys.outside,
+            ..opening.head(keys.targets.into_iter().map(FieldUse::Target).collect())
+        };
+        let mut started = opening.into_started(head);
+        (started.rest.chunks, started.rest.has_more) = (keys.chunks, keys.has_more);
+        Ok((started, facts))
+    }
 
+    fn start_rows(
+        &self,
+        mut opening: Opening,
+        guess: Option<&Guess>,
+    ) -> Result<(Started, Vec<String>), Problem> {
         let judge = header::Judge::new(&self.job, &self.mapping);
-        if let (Format::Delimited(dialect), true) = (&mut choice.format, choice.finds_delimiter) {
-            dialect.delimiter = delimiter::detect(input, dialect, &judge)?;
-        }
-        let parser = Parser::new(&choice.format)?;
-        let sample = Sample::take(input, &choice.format, &parser)?;
-        if choice.null_is_ambiguous && sample.has_text_null() {
-            return Err(format!("it has fields written \\N; {AMBIGUOUS_NULL}").into());
-        }
-        let Header { fields, row } = match parser.field_names() {
-            Some(names) => judge.by_names(&sample, &names)?,
-            None => judge.find(&sample, &choice.format)?,
+        let (sample, names) = opening.sample(&|sample| match guess {
+            Some(guess) => guess.score(sample),
+            None => delimiter::score(sample, &judge),
+        })?;
+        let format = &opening.choice.format;
+        let Header { fields, row } = match (names, guess) {
+            (Some(names), _) => judge.by_names(&sample, &names)?,
+            (None, Some(guess)) => judge.given(&sample, guess.top(&sample, format).header),
+            (None, None) => judge.find(&sample, format)?,
         };
 
-        let mut facts = choice.detected();
-        let mut header = None;
+        let mut facts: Vec<_> = opening.compression.iter().cloned().collect();
+        facts.extend(opening.choice.detected());
+        let mut head = opening.head(fields);
         if let Some(row) = row {
-            let span = sample.rows[row].span.clone();
-            input.take(span.start, &eol)?;
-            preamble.extend(input.take(span.len(), &eol)?);
-            header = Some(sample.rows[row].cells.iter().map(|cell| cell.bytes.clone()).collect());
-            skipped += row as u64;
+            let (span, eol) = (sample.rows[row].span.clone(), head.format.eol());
+            opening.input.take(span.start, eol)?;
+            head.preamble.extend(opening.input.take(span.len(), eol)?);
+            head.header =
+                Some(sample.rows[row].cells.iter().map(|cell| cell.bytes.clone()).collect());
+            opening.skipped += row as u64;
             facts.push(if row == 0 {
                 "header".into()
             } else {
                 format!("header below {}", count(row as u64, "line"))
             });
         } else if !sample.rows.is_empty()
-            && !dialect.no_header
-            && matches!(choice.format, Format::Delimited(_))
+            && !self.job.dialect.no_header
+            && matches!(head.format, Format::Delimited(_))
         {
             facts.push("no header".into());
         }
-        let head = Head {
-            format: choice.format,
-            fields,
-            header,
-            preamble,
-            line_end,
-            null_is_ambiguous: choice.null_is_ambiguous,
-            sometimes_absent: Vec::new(),
-            outside: Vec::new(),
-        };
-        Ok((head, skipped, facts))
+        Ok((opening.into_started(head), facts))
     }
 }
 
@@ -227,6 +222,12 @@ impl Head {
 
 /// What is wrong with the start of a source, worded to follow its name.
 pub(crate) struct Problem(pub String);
+
+impl Problem {
+    pub fn of(self, source: &Source) -> Error {
+        Error::in_source(source.name(), self.0)
+    }
+}
 
 impl<T: ToString> From<T> for Problem {
     fn from(problem: T) -> Problem {

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use longshore_formats::{Chunk, FieldKind, Flaw, Format, Input, Parser, ReadError, Records};
 
+use crate::mapping::Names;
+
 /// Bytes looked at first; enough for most files' first rows.
 pub(crate) const FIRST_LOOK: usize = 8 << 10;
 
@@ -75,6 +77,34 @@ fn parse(chunk: Chunk, is_all: bool, parser: &Parser) -> Vec<Row> {
 }
 
 impl Row {
+    pub fn texts(&self) -> Vec<String> {
+        self.cells.iter().map(|cell| cell.text().into_owned()).collect()
+    }
+
+    /// How many different names the cells have.
+    pub fn named(&self, names: &Names) -> usize {
+        let count = |find: fn(&Names, &str) -> Option<usize>| {
+            // Names are seldom this long, and folding a huge cell would take time.
+            let cells = self.cells.iter().filter(|cell| cell.bytes.len() <= 4096);
+            let mut found: Vec<_> = cells.filter_map(|cell| find(names, &cell.text())).collect();
+            let cells = found.len();
+            found.sort_unstable();
+            found.dedup();
+            (cells, found.len())
+        };
+        // A name amid punctuation is as likely to be data, unless the whole row is like a header.
+        let is_figure = |cell: &Cell| {
+            cell.bytes.first().is_some_and(u8::is_ascii_digit) && names.find(&cell.text()).is_none()
+        };
+        match count(Names::find) {
+            (0, _) => 0,
+            (cells, named) if cells * 2 > self.filled() && !self.cells.iter().any(is_figure) => {
+                named
+            }
+            _ => count(Names::find_key).1,
+        }
+    }
+
     pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| cell.is_filled()).count()
     }

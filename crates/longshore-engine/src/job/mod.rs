@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-pub use definition::DefinitionOptions;
+pub use definition::{DefinitionOptions, StorageName};
 pub use dialect::{DialectOptions, FormatName, WidthUnitName};
 pub use fields::{Converter, ConverterOptions, ValueOptions};
 pub use rows::{ConflictPolicy, Mode, RowOptions};

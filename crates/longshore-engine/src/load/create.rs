@@ -1,31 +1,128 @@
 //! Creating the table, or adding columns to it, from what the sources hold.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use longshore_postgres::Connection;
-use longshore_postgres::catalog::TableName;
+use longshore_postgres::catalog::{ColumnType, Table, TableName};
+use longshore_postgres::define::NewColumn;
+use longshore_postgres::{self as postgres, Connection, quote_identifier};
 use longshore_storage::Source;
 
 use super::Load;
 use crate::Error;
+use crate::survey::{Proposal, Survey};
 
 /// Creates the table in the leader's transaction. A dry run gives the name of a temporary one.
 /// Pipes among the `sources` that had to be read are replaced by their spools.
 pub(super) fn create_table(
-    _load: &Load,
-    _leader: &mut Connection,
-    _name: &TableName,
-    _sources: &mut Arc<[Source]>,
+    load: &Load,
+    leader: &mut Connection,
+    name: &TableName,
+    sources: &mut Arc<[Source]>,
 ) -> Result<(), Error> {
-    Err(Error::Usage("tables cannot be created yet".into()))
+    let mut proposal = propose(load, leader, None, sources)?;
+    let definition = &mut proposal.definition;
+    if load.job.run.dry_run {
+        let statements = definition.statements(&HashSet::new()).map_err(Error::Usage)?;
+        load.control.note(&format!("{};", statements.join(";\n")));
+    } else {
+        load.control.note(&format!("new table {}: {}", load.name, list(&definition.columns)));
+    }
+    proposal.remarks.iter().for_each(|remark| load.control.note(remark));
+    if definition.distribution.is_some() || definition.storage.is_some() {
+        load.control.note("--distributed-by and --storage are not applied on this server");
+    }
+
+    (definition.schema, definition.name) = (name.schema(), name.bare());
+    let statements =
+        definition.statements(&definition.taken_names(leader)?).map_err(Error::Usage)?;
+    let created = leader.execute(&statements.join(";\n"));
+    created
+        .map(drop)
+        .map_err(|error| refused(&format!("cannot create {}", load.name), error, Error::Table))
 }
 
 /// Adds the fields that the table lacks, and says whether there were any. `table` is quoted SQL.
 pub(super) fn add_columns(
-    _load: &Load,
-    _leader: &mut Connection,
-    _table: &str,
-    _sources: &mut Arc<[Source]>,
+    load: &Load,
+    leader: &mut Connection,
+    table: &str,
+    sources: &mut Arc<[Source]>,
 ) -> Result<bool, Error> {
-    Err(Error::Usage("columns cannot be added yet".into()))
+    let existing = Table::describe(leader, table, false)?;
+    let Proposal { definition, remarks, .. } = propose(load, leader, Some(&existing), sources)?;
+    if definition.columns.is_empty() {
+        return Ok(false);
+    }
+    load.control.note(&format!("new columns in {}: {}", load.name, list(&definition.columns)));
+    remarks.iter().for_each(|remark| load.control.note(remark));
+    let additions: Vec<_> =
+        definition.columns.iter().map(|column| format!("ADD COLUMN {}", column.sql())).collect();
+    let altered = leader.execute(&format!("ALTER TABLE {table} {}", additions.join(", ")));
+    altered.map(|_| true).map_err(|error| refused("--add-columns", error, Error::Table))
+}
+
+fn propose(
+    load: &Load,
+    leader: &mut Connection,
+    existing: Option<&Table>,
+    sources: &mut Arc<[Source]>,
+) -> Result<Proposal, Error> {
+    let declared = load.job.values.types.iter().map(|setting| {
+        ColumnType::named(leader, &setting.value)
+            .map_err(|error| refused(&format!("--type {:?}", setting.value), error, Error::Usage))
+    });
+    let mut survey = Survey {
+        job: &load.job,
+        options: &load.options,
+        spelling: &load.spelling,
+        control: load.control,
+        declared: declared.collect::<Result<_, _>>()?,
+        existing,
+        sources: sources.clone(),
+        glance: None,
+    };
+    let mut proposal = survey.propose(&load.name)?;
+    *sources = survey.sources;
+    load.control.progress.restart();
+
+    let columns = &mut proposal.definition.columns;
+    let old = existing.iter().flat_map(|table| &table.columns).map(|it| (&it.name, &it.ty));
+    let fields = old.chain(columns.iter().map(|column| (&column.name, &column.ty)));
+    let fields: Vec<_> = fields
+        .map(|(name, ty)| format!("NULL::{} AS {}", ty.sql, quote_identifier(name)))
+        .collect();
+    for (name, sql) in &proposal.computed {
+        let ty = type_of(leader, sql, &fields.join(", "))
+            .map_err(|error| refused(&format!("--expression for {name}"), error, Error::Usage))?;
+        columns.iter_mut().filter(|column| column.name == *name).for_each(|it| it.ty = ty.clone());
+    }
+    Ok(proposal)
+}
+
+/// The type of an expression over these fields, which is not evaluated.
+fn type_of(
+    leader: &mut Connection,
+    sql: &str,
+    fields: &str,
+) -> Result<ColumnType, postgres::Error> {
+    let described =
+        leader.execute(&format!("SELECT ({sql}\n) FROM (SELECT {fields}) fields LIMIT 0"))?;
+    let Some((oid, modifier)) = described.iter().flat_map(|outcome| &outcome.types).next() else {
+        return Ok(ColumnType::text());
+    };
+    let named = leader.execute(&format!("SELECT format_type({oid}, {modifier})"))?;
+    ColumnType::named(leader, named[0].rows[0].text(0))
+}
+
+fn list(columns: &[NewColumn]) -> String {
+    columns.iter().map(NewColumn::sql).collect::<Vec<_>>().join(", ")
+}
+
+/// The server's refusal as an error of this `kind`.
+fn refused(what: &str, error: postgres::Error, kind: fn(String) -> Error) -> Error {
+    match error {
+        postgres::Error::Server(refusal) => kind(format!("{what}: {refusal}")),
+        other => other.into(),
+    }
 }

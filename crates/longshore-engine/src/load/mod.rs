@@ -64,6 +64,7 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
     job.rows.check(job.actions.may_create())?;
     let options = Arc::new(FormatOptions::new(&job.dialect)?);
     let spelling = mapping::spelling(&job.values)?;
+    job.definition.check(job.actions.may_create())?;
     let config = Config::resolve(job.db.as_deref())?;
 
     let sources = find_sources(job, control)?;

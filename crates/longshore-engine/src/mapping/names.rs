@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use longshore_formats::fold_name as fold;
 
+use crate::survey::naming;
+
 /// The targets' names, of which the first are the table's columns.
 pub(crate) struct Names {
     names: Vec<String>,
@@ -34,8 +36,30 @@ impl Names {
         &self.names[index]
     }
 
+    /// By the name itself, or by the one that a table made from such a header has for it.
     pub fn find(&self, name: &str) -> Option<usize> {
+        self.find_key(name).or_else(|| self.exact.get(&naming::usable(name)).copied())
+    }
+
+    /// As JSON's keys are matched.
+    pub fn find_key(&self, name: &str) -> Option<usize> {
         self.exact.get(name).copied().or_else(|| *self.folded.get(&fold(name))?)
+    }
+
+    /// The target of each cell. Empty and repeated ones match a table made from such a header.
+    pub fn in_header(&self, cells: &[String]) -> Vec<Option<usize>> {
+        let found: Vec<_> = cells.iter().map(|cell| self.find(cell)).collect();
+        let mut times = vec![0usize; self.len()];
+        found.iter().flatten().for_each(|&target| times[target] += 1);
+        let is_clear = |target: &Option<usize>| target.is_some_and(|target| times[target] == 1);
+        if found.iter().all(is_clear) {
+            return found;
+        }
+        let pairs = found.iter().zip(naming::of_header(cells));
+        let settle = |(target, made): (&Option<usize>, String)| {
+            self.exact.get(&made).copied().filter(|_| !is_clear(target)).or(*target)
+        };
+        pairs.map(settle).collect()
     }
 
     /// ` (did you mean "x"?)` when a column's name is close, or else nothing.

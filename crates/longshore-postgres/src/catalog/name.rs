@@ -74,6 +74,12 @@ impl TableName {
         if last.quoted { last.text.clone() } else { last.text.to_ascii_lowercase() }
     }
 
+    /// The schema, if one is given, as SQL reads it.
+    pub fn schema(&self) -> Option<String> {
+        let schema = TableName { parts: self.parts[..1].into(), ..self.clone() };
+        (self.parts.len() == 2).then(|| schema.bare())
+    }
+
     fn written(&self, unquoted: fn(&str) -> String) -> String {
         let write = |part: &Part| match part.quoted {
             true => quote_identifier(&part.text),

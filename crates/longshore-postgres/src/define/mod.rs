@@ -10,7 +10,7 @@ use std::collections::HashSet;
 
 use crate::catalog::{Column, ColumnType, Table, TableKind, Traits, list, select};
 use crate::{Connection, Error, quote_literal};
-pub use names::{LONGEST_NAME, is_reserved, written};
+pub use names::{LONGEST_NAME, SYSTEM_COLUMNS, is_reserved, written};
 pub use syntax::{Bound, Partition, Rows};
 
 /// The most columns that PostgreSQL allows a table.

@@ -20,7 +20,8 @@ const RESERVED: &str = "\
     system_user table tablesample then to trailing true union unique user using variadic verbose \
     when where window with";
 
-const SYSTEM_COLUMNS: [&str; 7] =
+/// The names that no column of a table can have.
+pub const SYSTEM_COLUMNS: [&str; 7] =
     ["cmax", "cmin", "ctid", "gp_segment_id", "tableoid", "xmax", "xmin"];
 
 /// Whether a column cannot have this name, or only in quotes.

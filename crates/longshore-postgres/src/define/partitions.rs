@@ -22,7 +22,8 @@ pub(super) struct Child {
 type Part = (String, String);
 
 impl Partitioning {
-    pub(super) fn check(&self) -> Result<(), String> {
+    /// Finds what is wrong, whatever the key's type.
+    pub fn check(&self) -> Result<(), String> {
         use PartitionMethod::{Hash, List, Range};
         let form = match self.method {
             Range => "'start A end B every STEP' or default",
@@ -170,7 +171,7 @@ impl Range<'_> {
         let point = axis.point(value).ok_or_else(|| {
             format!("{value:?} is not exactly a value of {column}, written like {}", axis.example())
         })?;
-        let exact = axis.sql(point.at, &point.offset);
+        let (exact, mut label) = (axis.sql(point.at, &point.offset), axis.label(point.at));
         let sql = match (axis, axis.grain()) {
             _ if !is_after => exact,
             (_, None) => return Err(no_neighbour()),
@@ -185,11 +186,14 @@ impl Range<'_> {
                 format!("timestamptz {exact} + interval '{grain} microseconds'")
             }
             (_, Some(grain)) => match point.at.checked_add(grain).filter(|&at| axis.holds(at)) {
-                Some(next) => axis.sql(next, &point.offset),
+                Some(next) => {
+                    label = axis.label(next);
+                    axis.sql(next, &point.offset)
+                }
                 None => "MAXVALUE".into(),
             },
         };
-        Ok(Edge { label: axis.label(point.at), point: Some(point), is_after, sql })
+        Ok(Edge { label, point: Some(point), is_after, sql })
     }
 
     /// The edges between two others. They are counted from the start as it was written.

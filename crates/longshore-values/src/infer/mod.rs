@@ -211,8 +211,6 @@ impl Examiner {
                 return Inferred::Json.bit() | Inferred::Jsonb.when(fits);
             }
             (Written::JsonLiteral, Some(b't' | b'f')) => return boolean(evidence, value),
-            // A declared style would read JSON's decimal point as something else.
-            (Written::JsonLiteral, _) if self.style.is_some() && value.contains(&b'.') => return 0,
             (Written::JsonLiteral, _) => return numbers::json(value),
             _ => {}
         }

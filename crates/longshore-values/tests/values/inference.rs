@@ -72,7 +72,7 @@ fn declared_spellings_get_a_type() {
         ("text", "31.02.2024"),
     ];
     expect(&german, Written::Bare, &cases);
-    expect(&german, Written::JsonLiteral, &[("text", "1.500")]);
+    expect(&german, Written::JsonLiteral, &[("numeric", "1.500")]);
 
     let compact = Spelling {
         date_format: pattern("YYYYMMDD"),
