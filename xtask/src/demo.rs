@@ -1,14 +1,16 @@
-//! `cargo xtask demo`: one load with bad rows, beside psql's load of the good ones.
+//! `cargo xtask demo`: one load with bad rows, beside psql's load of the good ones; or a load
+//! of the user's own file.
 
 use std::fs;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
+use longshore_testkit::Server;
 
 use crate::datasets::LINEITEM;
 use crate::inputs::{ALL_FAULTS, Form, Input, csv};
 use crate::lab::Lab;
-use crate::{measure, system};
+use crate::{install, measure, system};
 
 /// About 1.2 million rows.
 const SCALE: f64 = 0.2;
@@ -53,5 +55,39 @@ pub fn run() -> Result<()> {
     println!("\nlongshore   {:5.2} s   setting the bad rows aside", longshore.wall_seconds);
     println!("psql \\copy  {:5.2} s   given only the good rows", psql.wall_seconds);
     println!("\nBoth loaded the same {good} rows. The files are in {}.", lab.folder.display());
+    Ok(())
+}
+
+/// `arguments` are a file, and any options for loading it.
+pub fn with_own_file(arguments: &[&str]) -> Result<()> {
+    install::ensure_postgres()?;
+    let binary = system::longshore_binary()?;
+    let server = Server::builder().try_start()?;
+    let command = |program| {
+        let mut command = system::without_variables(Command::new(program), &["PG"]);
+        command.env("PGPORT", server.port().to_string()).envs([
+            ("PGHOST", "127.0.0.1"),
+            ("PGUSER", "postgres"),
+            ("PGDATABASE", "postgres"),
+            ("PGPASSWORD", server.password()),
+        ]);
+        command
+    };
+    let rejects = system::target_folder()?.join("demo-rejects");
+    if rejects.exists() {
+        fs::remove_dir_all(&rejects)?;
+    }
+    fs::create_dir(&rejects)?;
+    let rejects = rejects.join("bad").display().to_string();
+    let defaults = ["--reject-limit", "100", "--rejects", &rejects];
+    let load = [&["load"], &defaults[..], arguments, &["--table", "demo", "--create"]].concat();
+    println!("\nA private PostgreSQL server is running, until this ends.");
+    println!("\n$ longshore {}", load.join(" "));
+    system::run(command(binary).args(load))?;
+
+    for sql in [r"\d demo", "SELECT * FROM demo LIMIT 10"] {
+        println!("\n$ psql -c '{sql}'");
+        system::run(command(server.bin("psql")).args(["-X", "--pset=pager=off", "-c", sql]))?;
+    }
     Ok(())
 }

@@ -19,6 +19,7 @@ const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
   demo                 Load TPC-H rows with a few bad ones, and show psql's time beside it
+  demo FILE [OPTIONS]  Load your own file into a new table; the options are those of `longshore load`
   test [ARGS...]       Run `cargo test --workspace ARGS...`
   bench [WORKLOAD...]  Time Longshore beside psql and its peers; see `cargo xtask bench --help`
 
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let result = match arguments[..] {
         ["demo"] => demo::run(),
+        ["demo", ref rest @ ..] => demo::with_own_file(rest),
         ["test", ref rest @ ..] => test(rest),
         ["bench", ref rest @ ..] => bench::run(rest),
         [measure::SUBCOMMAND, program, ref rest @ ..] => measure::run_and_print(program, rest),
