@@ -57,7 +57,7 @@ impl Converter {
         let (mut spans, mut runs, mut rejects) = (Vec::new(), Vec::<Run>::new(), Vec::new());
         let (mut read, mut skipped) = (0, 0);
         let (mut text_rows_left, mut next_text_run) = (0, FIRST_TEXT_RUN);
-        let mut shape = None;
+        let mut shape: Option<(RowFormat, Vec<u16>)> = None;
 
         let is_suspect = screen::is_suspect(layout, &chunk.bytes);
         let staging = layout.recipe.staging.as_ref();
@@ -111,7 +111,8 @@ impl Converter {
                         spans.push(span.start as u32..span.end as u32);
                         let omitted = self.encoder.omitted();
                         if shape.as_ref().is_none_or(|(known, known_omitted)| {
-                            *known != format || known_omitted != omitted
+                            *known != format
+                                || (layout.is_keyed && !known_omitted.iter().eq(omitted))
                         }) {
                             shape = Some((format, omitted.to_vec()));
                             let statement = layout.statement(format, omitted);

@@ -37,11 +37,9 @@ impl Gate {
     ) -> Result<(), CommitError> {
         let count = streams.len();
         journal.record(keeper, self.key, entry, count)?;
-        if let Err(error) = self.line_up(streams, journal) {
-            // The entry has no marks, so the next load clears it away if this cannot.
-            let _ = streams[0].0.execute("ROLLBACK").and_then(|_| journal.forget(keeper, self.key));
-            return Err(error.into());
-        }
+        // After a failure the entry has no marks, and the next load clears it away. Doing so
+        // here would wait for the followers that still hold it.
+        self.line_up(streams, journal)?;
 
         let mut failure = commit_and_wait(streams[0].0).err();
         if failure.is_none() {
