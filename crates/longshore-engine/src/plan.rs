@@ -187,8 +187,11 @@ fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
         (Method::Copy, Some(why)) => {
             Err(Error::Usage(format!("--method copy cannot be used: {why}. Leave --method out")))
         }
-        (Method::Insert, _) | (Method::Auto, Some(_)) => Ok(Method::Insert),
-        (Method::Copy | Method::Auto, None) => Ok(Method::Copy),
+        (Method::Gpfdist, _) if !situation.server.greenplum_family => Err(Error::Usage(
+            "--method gpfdist needs a Greenplum-family cluster, and this server is PostgreSQL. Leave --method out".into(),
+        )),
+        (Method::Insert, _) | (_, Some(_)) => Ok(Method::Insert),
+        (_, None) => Ok(Method::Copy),
     }
 }
 

@@ -3,6 +3,7 @@
 //! Each option is defined once, here: its field is the flag and the job-file key, and its
 //! comment is the help text and the reference page.
 
+mod cluster;
 mod definition;
 mod dialect;
 mod fields;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
+pub use cluster::{ClusterOptions, Ports};
 pub use definition::{DefinitionOptions, StorageName};
 pub use dialect::{DialectOptions, FormatName, WidthUnitName};
 pub use fields::{Converter, ConverterOptions, ValueOptions};
@@ -64,6 +66,9 @@ pub struct Job {
 
     #[command(flatten, next_help_heading = "Sources")]
     pub files: SourceOptions,
+
+    #[command(flatten, next_help_heading = "Clusters")]
+    pub cluster: ClusterOptions,
 
     #[command(flatten, next_help_heading = "Run")]
     pub run: RunOptions,
@@ -126,11 +131,13 @@ pub struct RunOptions {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// copy, or insert where the table needs it
+    /// copy; gpfdist for a large load into a large cluster; insert where the table needs it
     #[default]
     Auto,
     /// COPY, in binary where the client can encode the values
     Copy,
+    /// A Greenplum-family cluster's segments pull checked rows from this process
+    Gpfdist,
     /// Batched prepared statements, for views, rules and row-level security
     Insert,
 }
