@@ -19,7 +19,8 @@ const EXPANSION: u64 = 4;
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub table: String,
-    pub server_version: String,
+    /// The product and its version.
+    pub server: String,
     pub files: usize,
     /// The sources' stored size, unless one is a pipe.
     pub bytes: Option<u64>,
@@ -100,7 +101,6 @@ pub enum OneStream {
 pub(crate) struct Situation<'a> {
     pub table: &'a Table,
     pub server: &'a ServerFacts,
-    pub server_version: String,
     pub sources: &'a [Source],
     pub journal_is_usable: bool,
     /// What the table actions, or an earlier attempt, showed.
@@ -125,7 +125,7 @@ impl Plan {
         Ok(Plan {
             method: method(job, &situation)?,
             table: table.sql.clone(),
-            server_version: situation.server_version,
+            server: situation.server.product.clone(),
             files: sources.len(),
             bytes: sources.iter().map(Source::size).sum(),
             streams: if one_stream.is_some() { 1 } else { streams },
@@ -216,7 +216,7 @@ fn one_stream(job: &Job, situation: &Situation, size: Option<u64>) -> Option<One
         }),
         (!job.converters.expression.is_empty()).then_some(OneStream::Expressions),
         pipe.map(|source| OneStream::Pipe(source.name().into())),
-        situation.server.greenplum_family.then_some(OneStream::Greenplum),
+        situation.server.dialect.is_cluster().then_some(OneStream::Greenplum),
         (sources.is_empty()
             || job.run.streams.is_none() && size.is_some_and(|size| size < SMALL_LOAD))
         .then_some(OneStream::Small),
@@ -227,7 +227,7 @@ fn one_stream(job: &Job, situation: &Situation, size: Option<u64>) -> Option<One
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Table:        {} on PostgreSQL {}", self.table, self.server_version)?;
+        writeln!(f, "Table:        {} on {}", self.table, self.server)?;
         match self.bytes {
             Some(bytes) => writeln!(f, "Sources:      {}, {bytes} bytes", self.files)?,
             None => writeln!(f, "Sources:      {}, size unknown", self.files)?,

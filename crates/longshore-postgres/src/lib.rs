@@ -6,6 +6,7 @@ pub mod commit;
 mod config;
 mod connection;
 pub mod define;
+mod dialect;
 mod error;
 pub mod read;
 pub mod reload;
@@ -16,4 +17,5 @@ pub use connection::{
     Connection, CopyOut, CopyRows, Opener, Outcome, Reply, Row, Stop, quote_identifier,
     quote_literal,
 };
+pub use dialect::Dialect;
 pub use error::{Error, ServerError};

@@ -7,6 +7,25 @@ use crate::{Server, random_token};
 /// Never dropped: its watchdog removes it when the process ends.
 static SHARED_SERVER: LazyLock<Server> = LazyLock::new(Server::start);
 
+const CLUSTER: &str = "LONGSHORE_TEST_GREENPLUM";
+
+fn setting(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Whether [`Database::new`] uses a Greenplum-family cluster.
+pub fn on_cluster() -> bool {
+    setting(CLUSTER).is_some()
+}
+
+/// Whether a test that needs this feature of PostgreSQL must return, which is then printed.
+pub fn cluster_lacks(feature: &str) -> bool {
+    if on_cluster() {
+        eprintln!("not run on a cluster: needs {feature}");
+    }
+    on_cluster()
+}
+
 /// A fresh, empty UTF-8 database whose time zone is UTC. It is dropped with this value.
 pub struct Database {
     /// What [`Database::url`] gives.
@@ -16,16 +35,16 @@ pub struct Database {
 }
 
 impl Database {
-    /// Creates a database on the server that `LONGSHORE_TEST_DB` names, or else on a private server
-    /// that the whole process shares.
+    /// Creates a database on the server that `LONGSHORE_TEST_GREENPLUM` or `LONGSHORE_TEST_DB`
+    /// names, or else on a private server that the whole process shares.
     #[expect(clippy::new_without_default, reason = "a default value should not start a server")]
     pub fn new() -> Database {
-        match env::var("LONGSHORE_TEST_DB") {
-            Ok(url) if !url.is_empty() => {
-                let address = Address::parse(&url).expect("LONGSHORE_TEST_DB is a PostgreSQL URL");
+        match setting(CLUSTER).or_else(|| setting("LONGSHORE_TEST_DB")) {
+            Some(url) => {
+                let address = Address::parse(&url).expect("the test server is named by a URL");
                 Database::create(address.clone(), address)
             }
-            _ => Database::on(&SHARED_SERVER),
+            None => Database::on(&SHARED_SERVER),
         }
     }
 

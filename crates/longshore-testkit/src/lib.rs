@@ -7,6 +7,7 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `LONGSHORE_TEST_DB` | URL of a superuser on the server that [`Database::new`] uses |
+//! | `LONGSHORE_TEST_GREENPLUM` | The same for a Greenplum-family cluster; it comes first |
 //! | `LONGSHORE_PG_BIN` | Folder of the `initdb` and `pg_ctl` that [`Server`] runs |
 
 mod address;
@@ -16,7 +17,7 @@ mod folder;
 mod server;
 
 pub use binaries::find_binaries;
-pub use database::Database;
+pub use database::{Database, cluster_lacks, on_cluster};
 pub use postgres;
 pub use server::{Server, ServerBuilder};
 

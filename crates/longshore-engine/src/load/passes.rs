@@ -223,7 +223,11 @@ pub(super) fn duty<'d>(
 ) -> Duty<'d> {
     let reject_limit = load.job.reject_limit();
     // A plain COPY names its bad row, or fails the same way without the rows before it.
-    let is_plain_copy = prepared.route() == Route::Copy && !prepared.table().rewrites_rows();
+    // A cluster names no row, so a repeated key is found only while the earlier rows are there.
+    let table = prepared.table();
+    let is_plain_copy = prepared.route() == Route::Copy
+        && !table.rewrites_rows()
+        && !(table.dialect.is_cluster() && table.traits.indexed);
     Duty {
         feed,
         account,

@@ -47,13 +47,6 @@ impl Prepared {
         let situation = Situation {
             table: &mapping.table,
             server: &server,
-            server_version: leader
-                .parameter("server_version")
-                .unwrap_or("")
-                .split(' ')
-                .next()
-                .unwrap_or("")
-                .into(),
             sources: &load.sources,
             narrowed: narrowed
                 .or(readied.one_stream)
@@ -107,7 +100,10 @@ impl Prepared {
     /// Whether the table can be truncated once more, unnoticed, for COPY FREEZE.
     pub fn freezes(&self) -> bool {
         let table = self.table();
-        self.is_fresh && table.kind == TableKind::Plain && !table.traits.truncate_triggers
+        self.is_fresh
+            && table.kind == TableKind::Plain
+            && !table.dialect.is_cluster()
+            && !table.traits.truncate_triggers
     }
 
     /// The way that the plan's method takes when statements may be many.
@@ -120,7 +116,8 @@ impl Prepared {
         Arc::new(Recipe {
             mapping: self.starter.mapping.clone(),
             route,
-            text_only,
+            // A coordinator passes text on unparsed, and its version's own rules then read it.
+            text_only: text_only || self.server.dialect.is_cluster(),
             parallel: self.plan.streams > 1 && !job.run.dry_run,
             staging: None,
             defaults: self.defaults.clone(),

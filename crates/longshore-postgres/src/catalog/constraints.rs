@@ -41,14 +41,22 @@ impl ForeignKey {
 
 pub(super) fn read(connection: &mut Connection, table: &Table) -> Result<Vec<Constraint>, Error> {
     let (oid, family) = (table.oid, list(&table.family));
-    // A key that references a partitioned table is repeated for each partition; only the first counts.
-    let sql = format!(
-        "SELECT conname, contype, CASE WHEN conrelid = {oid} THEN conkey END,
-                pg_get_expr(conbin, conrelid), confrelid, confkey, confrelid::regclass,
-                coalesce(pg_partition_root(confrelid), confrelid) = coalesce(pg_partition_root(conrelid), conrelid),
-                conparentid, oid
-         FROM pg_constraint WHERE conrelid = {oid} OR (contype = 'f' AND conparentid = 0 AND conrelid IN ({family}))"
-    );
+    let sql = if table.dialect.is_cluster() {
+        // Clusters accept foreign keys and do not enforce them.
+        format!(
+            "SELECT conname, contype, conkey, pg_get_expr(conbin, conrelid), 0, 0, 0, 0, 0, oid
+             FROM pg_constraint WHERE conrelid = {oid} AND contype <> 'f'"
+        )
+    } else {
+        // A key that references a partitioned table is repeated for each partition; only the first counts.
+        format!(
+            "SELECT conname, contype, CASE WHEN conrelid = {oid} THEN conkey END,
+                    pg_get_expr(conbin, conrelid), confrelid, confkey, confrelid::regclass,
+                    coalesce(pg_partition_root(confrelid), confrelid) = coalesce(pg_partition_root(conrelid), conrelid),
+                    conparentid, oid
+             FROM pg_constraint WHERE conrelid = {oid} OR (contype = 'f' AND conparentid = 0 AND conrelid IN ({family}))"
+        )
+    };
     let rows = select(connection, &sql)?;
     let mut constraints = Vec::new();
     for row in rows.iter().filter(|row| !rows.iter().any(|other| other.text(9) == row.text(8))) {

@@ -38,8 +38,9 @@ impl Table {
         if matches!(self.kind, TableKind::View | TableKind::Foreign) {
             return Ok(ColumnDefault::Ordered);
         }
+        let is_identity = self.dialect.phrases().is_identity;
         let sql = format!(
-            "SELECT pg_get_expr(tree, attrelid), attidentity <> '' OR ordered, volatile,
+            "SELECT pg_get_expr(tree, attrelid), {is_identity} OR ordered, volatile,
                     stable OR tree::text ~ 'SQLVALUEFUNCTION|COERCEVIAIO',
                     has_column_privilege(attrelid, attnum, 'INSERT')
              FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid

@@ -2,6 +2,7 @@
 
 use super::table::Table;
 use super::{list, select};
+use crate::dialect::Phrases;
 use crate::{Connection, Error};
 
 /// A unique or exclusion index, of the table or of a relation beneath it.
@@ -24,16 +25,17 @@ impl UniqueKey {
 
 impl Table {
     pub fn unique_keys(&self, connection: &mut Connection) -> Result<Vec<UniqueKey>, Error> {
+        let Phrases { key_length, is_deterministic, is_partition, .. } = self.dialect.phrases();
         let sql = format!(
             "SELECT relname, indisprimary AND indrelid = {oid}, NOT indimmediate,
                     CASE WHEN indrelid = {oid} AND indisvalid AND NOT indisexclusion
                           AND indexprs IS NULL AND indpred IS NULL
-                         THEN array_to_string((indkey::int2[])[0:indnkeyatts - 1], ' ') END,
+                         THEN array_to_string((indkey::int2[])[0:{key_length} - 1], ' ') END,
                     NOT EXISTS (SELECT FROM pg_collation
-                                WHERE oid = ANY (indcollation::oid[]) AND NOT collisdeterministic)
+                                WHERE oid = ANY (indcollation::oid[]) AND NOT {is_deterministic})
              FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
              WHERE (indisunique OR indisexclusion)
-               AND (indrelid = {oid} OR indrelid IN ({}) AND NOT relispartition)
+               AND (indrelid = {oid} OR indrelid IN ({}) AND NOT {is_partition})
              ORDER BY indexrelid",
             list(&self.family),
             oid = self.oid

@@ -60,8 +60,8 @@ impl TableName {
     /// letter case as typed, since shells eat quotes.
     pub fn find(&self, connection: &mut Connection) -> Result<Option<String>, Error> {
         let sql = format!(
-            "SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
-             WHERE oid = coalesce(to_regclass({}), to_regclass({}))",
+            "SELECT format('%I.%I', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), relname)
+             FROM pg_class WHERE oid = coalesce(to_regclass({}), to_regclass({}))",
             quote_literal(&self.sql()),
             quote_literal(&self.written(str::to_owned)),
         );

@@ -3,12 +3,14 @@
 use longshore_values::SessionZone;
 
 use super::{select, select_one};
-use crate::{Connection, Error};
+use crate::{Connection, Dialect, Error, dialect};
 
 /// What the server and the role allow.
 #[derive(Clone, Debug)]
 pub struct ServerFacts {
-    pub greenplum_family: bool,
+    pub dialect: Dialect,
+    /// With its version, such as `Greenplum 6.24.3`.
+    pub product: String,
     pub can_make_temporary_tables: bool,
 }
 
@@ -16,11 +18,15 @@ impl ServerFacts {
     pub fn read(connection: &mut Connection) -> Result<ServerFacts, Error> {
         let row = select_one(
             connection,
-            "SELECT current_setting('gp_role', true) IS NOT NULL,
+            "SELECT version(),
                     has_database_privilege(current_database(), 'TEMP')
                       AND NOT current_setting('transaction_read_only')::bool",
         )?;
-        Ok(ServerFacts { greenplum_family: row.flag(0), can_make_temporary_tables: row.flag(1) })
+        Ok(ServerFacts {
+            dialect: connection.dialect(),
+            product: dialect::product(row.text(0)),
+            can_make_temporary_tables: row.flag(1),
+        })
     }
 }
 

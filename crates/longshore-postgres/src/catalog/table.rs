@@ -3,7 +3,8 @@
 use super::constraints::{self, Constraint, ConstraintKind};
 use super::types::{self, ColumnType};
 use super::{list, select, select_one};
-use crate::{Connection, Error, quote_literal};
+use crate::dialect::Phrases;
+use crate::{Connection, Dialect, Error, quote_literal};
 
 /// A table, view or foreign table that rows can be inserted into.
 #[derive(Clone, Debug)]
@@ -13,6 +14,7 @@ pub struct Table {
     pub sql: String,
     pub name: String,
     pub kind: TableKind,
+    pub dialect: Dialect,
     pub columns: Vec<Column>,
     pub constraints: Vec<Constraint>,
     pub traits: Traits,
@@ -53,6 +55,8 @@ pub struct Traits {
     pub rules: bool,
     pub row_security: bool,
     pub temporary: bool,
+    /// It or a partition may have an index.
+    pub indexed: bool,
     /// Rows land on another server, which commits by itself.
     pub foreign: bool,
 }
@@ -71,13 +75,16 @@ impl Table {
             connection.send_sync()?;
         }
         let regclass = format!("{}::regclass", quote_literal(sql));
+        let dialect = connection.dialect();
+        let Phrases { relation_kind, has_row_security, is_generated, is_identity, .. } =
+            dialect.phrases();
         connection.send_simple(&format!(
-            "SELECT oid, relname, relkind, relpersistence = 't', row_security_active(oid),
-                    relhastriggers OR relhasrules, relhasindex OR relchecks > 0
+            "SELECT oid, relname, {relation_kind}, relpersistence = 't', {has_row_security},
+                    relhastriggers OR relhasrules, relhasindex OR relchecks > 0, relhasindex OR relhassubclass
              FROM pg_class WHERE oid = {regclass};
              SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod),
-                    format_type(atttypid, -1), attnotnull, attgenerated <> '',
-                    atthasdef OR attidentity <> '', attnum
+                    format_type(atttypid, -1), attnotnull, {is_generated},
+                    atthasdef OR {is_identity}, attnum
              FROM pg_attribute WHERE attrelid = {regclass} AND attnum > 0 AND NOT attisdropped
              ORDER BY attnum"
         ))?;
@@ -99,10 +106,12 @@ impl Table {
                 "f" => TableKind::Foreign,
                 _ => TableKind::Plain,
             },
+            dialect,
             columns: Vec::new(),
             constraints: Vec::new(),
             traits: Traits {
                 temporary: class.flag(3),
+                indexed: class.flag(7),
                 row_security: class.flag(4),
                 ..Traits::default()
             },
@@ -166,11 +175,17 @@ impl Table {
             }
         }
         if matches!(self.kind, TableKind::View | TableKind::Partitioned) {
-            let sql = format!(
-                "SELECT relid::oid FROM unnest(ARRAY[{}]::oid[]) parent, pg_partition_tree(parent)
-                 WHERE level > 0",
-                list(&self.family)
-            );
+            let parents = list(&self.family);
+            let sql = match self.dialect {
+                Dialect::Greenplum6 => format!(
+                    "SELECT parchildrelid FROM pg_partition_rule JOIN pg_partition p ON p.oid = paroid
+                     WHERE parrelid IN ({parents}) AND NOT paristemplate"
+                ),
+                _ => format!(
+                    "SELECT relid::oid FROM unnest(ARRAY[{parents}]::oid[]) parent, pg_partition_tree(parent)
+                     WHERE level > 0"
+                ),
+            };
             self.family.extend(oids(connection, &sql)?);
         }
         Ok(())
@@ -178,14 +193,14 @@ impl Table {
 
     fn read_hooks(&mut self, connection: &mut Connection) -> Result<(), Error> {
         // In tgtype, 1 is ROW, 2 BEFORE, 4 INSERT, 8 DELETE, 16 UPDATE, 32 TRUNCATE and 64 INSTEAD OF.
-        let family = list(&self.family);
+        let (family, relation_kind) = (list(&self.family), self.dialect.phrases().relation_kind);
         let row = select_one(
             connection,
             &format!(
                 "SELECT bool_or(tgtype & 1 = 1 AND tgtype & 66 > 0), bool_or(tgtype & 1 = 0 OR tgtype & 66 = 0),
                         EXISTS (SELECT FROM pg_rewrite
                                 WHERE ev_class IN ({family}) AND ev_type = '3' AND ev_enabled <> 'D'),
-                        EXISTS (SELECT FROM pg_class WHERE oid IN ({family}) AND relkind = 'f'),
+                        EXISTS (SELECT FROM pg_class WHERE oid IN ({family}) AND {relation_kind} = 'f'),
                         EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN ({family}) AND tgtype & 32 > 0),
                         EXISTS (SELECT FROM pg_trigger
                                 WHERE tgrelid IN ({family}) AND NOT tgisinternal AND tgtype & 24 > 0)

@@ -62,7 +62,11 @@ impl Journal {
         let privileges = ["SELECT", "INSERT", "UPDATE", "DELETE"]
             .map(|privilege| format!("has_table_privilege(oid, '{privilege}')"))
             .join(" AND ");
-        let row = select_one(
+        // A cluster is loaded on one stream, which needs no journal.
+        let (exists, usable) = if connection.dialect().is_cluster() {
+            (false, false)
+        } else {
+            let row = select_one(
             connection,
             &format!(
                 "SELECT count(*) = 2, CASE
@@ -74,12 +78,14 @@ impl Journal {
                  WHERE relname IN ('load_journal', 'load_journal_marks') AND relnamespace = {namespace}"
             ),
         )?;
+            (row.flag(0), row.flag(1))
+        };
         Ok(Journal {
             entries: format!("{schema}.load_journal"),
             marks: format!("{schema}.load_journal_marks"),
             schema,
-            exists: row.flag(0),
-            usable: row.flag(1),
+            exists,
+            usable,
         })
     }
 

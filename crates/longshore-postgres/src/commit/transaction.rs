@@ -36,12 +36,11 @@ pub struct Transaction {
 impl Transaction {
     /// Constraints are made immediate so that each statement's rows get their verdict from it.
     pub fn begin(connection: &mut Connection) -> Result<Transaction, Error> {
+        let settings = connection.dialect().phrases().load_settings;
         let row = select_one(
             connection,
             &format!(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE;
-                 SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL jit = off;
-                 SET LOCAL plan_cache_mode = force_generic_plan;
+                "BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE; {settings}
                  SELECT CASE WHEN NOT pg_is_in_recovery() THEN txid_current() ELSE 0 END,
                         pg_backend_pid(), {}",
                 server_life()
@@ -59,6 +58,12 @@ impl Transaction {
             Err(refused @ Error::Server(_)) => return Err(refused.into()),
             Err(lost) => lost,
         };
+        // Segments may commit before their coordinator does, so its word would prove nothing.
+        if connection.dialect().is_cluster() {
+            let check = "The table holds all of its rows or none. Look for the rows before running \
+                         the command again";
+            return Err(CommitError::Unknown { cause, check: check.into() });
+        }
         match ask_again(&connection.opener(), |connection| self.has_committed(connection)) {
             Ok(Some(true)) => Ok(()),
             Ok(Some(false)) => Err(cause.into()),

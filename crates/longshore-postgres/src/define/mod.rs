@@ -9,7 +9,7 @@ mod types;
 use std::collections::HashSet;
 
 use crate::catalog::{Column, ColumnType, Table, TableKind, Traits, list, select};
-use crate::{Connection, Error, quote_literal};
+use crate::{Connection, Dialect, Error, quote_literal};
 pub use names::{LONGEST_NAME, SYSTEM_COLUMNS, is_reserved, written};
 pub use syntax::{Bound, Partition, Rows};
 
@@ -162,6 +162,7 @@ impl Definition {
             sql: self.sql(),
             name: self.name.clone(),
             kind: TableKind::Plain,
+            dialect: Dialect::Postgres,
             columns: self.columns.iter().zip(1..).map(column).collect(),
             constraints: Vec::new(),
             traits: Traits::default(),

@@ -62,6 +62,10 @@ impl SuspendedIndexes {
         table: &Table,
         kept: Kept,
     ) -> Result<SuspendedIndexes, Error> {
+        // On a cluster, indexes are tied to the distribution and to append-optimized storage.
+        if table.dialect.is_cluster() {
+            return Ok(SuspendedIndexes::default());
+        }
         let sql = format!("{SUSPENDABLE} AND indrelid = {} ORDER BY indexrelid", table.oid);
         let mut restore = Vec::new();
         let goes = |index: &&Row| match kept {

@@ -23,6 +23,11 @@ pub fn take_turn(connection: &mut Connection, name: &str) -> Result<(), Error> {
 /// Deletes every row, unless a foreign key would pass that on to another table, whose name is
 /// then the inner error.
 pub fn clear(connection: &mut Connection, table: &str) -> Result<Result<(), String>, Error> {
+    let delete = format!("DELETE FROM {table}");
+    // Clusters do not enforce foreign keys.
+    if connection.dialect().is_cluster() {
+        return connection.execute(&delete).map(|_| Ok(()));
+    }
     let regclass = format!("{}::regclass", quote_literal(table));
     let sql = format!(
         "WITH RECURSIVE family(oid) AS (
@@ -61,5 +66,5 @@ pub fn clear(connection: &mut Connection, table: &str) -> Result<Result<(), Stri
             connection.execute(&format!("SET CONSTRAINTS {} DEFERRED", key.text(3)))?;
         }
     }
-    connection.execute(&format!("DELETE FROM {table}")).map(|_| Ok(()))
+    connection.execute(&delete).map(|_| Ok(()))
 }

@@ -27,6 +27,16 @@ impl ServerRefusal {
         Ok(ServerRefusal { error: Box::new(error), row, column })
     }
 
+    /// Drops a cluster's account of where it happened. A segment may name the wrong line, and
+    /// which segment met the row says nothing about it.
+    pub(crate) fn forget_segment(&mut self) {
+        (self.row, self.error.context) = (None, None);
+        let message = &mut self.error.message;
+        if let Some(at) = message.rfind("  (seg").filter(|&at| message[at..].contains(" pid=")) {
+            message.truncate(at);
+        }
+    }
+
     /// Without what repeats the row, for keeping many.
     pub fn brief(mut self) -> ServerRefusal {
         let error = &mut *self.error;
@@ -50,7 +60,10 @@ impl ServerRefusal {
             "23502" => "give the column a value",
             "23503" => "load the referenced row first, or correct the key",
             _ if self.is_conflict() => "remove the repeated row, or correct its key",
-            "23514" if self.error.constraint.is_none() => {
+            "23514" | "22M01"
+                if self.error.constraint.is_none()
+                    && !self.error.message.contains("check constraint") =>
+            {
                 "add a partition for it, or correct the value"
             }
             _ => "correct the row",

@@ -80,6 +80,7 @@ impl Statement {
             let format = if format == RowFormat::Binary { "binary" } else { "text" };
             format!("COPY {into} ({names}) FROM STDIN (FORMAT {format})")
         };
+        let anywhere = table.dialect.anywhere();
         let mut relation = table.name.clone();
         let script = match route {
             Route::Copy => copy(&table.sql),
@@ -94,7 +95,7 @@ impl Statement {
             Route::StagedInsert => {
                 relation = "longshore_stage".into();
                 format!(
-                    "CREATE TABLE {STAGE} ({definitions}); {}; {} {STAGE} AS source; DROP TABLE {STAGE}",
+                    "CREATE TABLE {STAGE} ({definitions}){anywhere}; {}; {} {STAGE} AS source; DROP TABLE {STAGE}",
                     copy(STAGE),
                     insert_select(table, fields, assignments),
                 )
@@ -102,7 +103,10 @@ impl Statement {
             Route::Rehearsal => {
                 let stand_in = format!("pg_temp.{}", quote_identifier(&table.name));
                 let checks = checks_on(table, fields, assignments);
-                format!("CREATE TABLE {stand_in} ({definitions}{checks}); {}", copy(&stand_in))
+                format!(
+                    "CREATE TABLE {stand_in} ({definitions}{checks}){anywhere}; {}",
+                    copy(&stand_in)
+                )
             }
             Route::Stage => {
                 relation = "longshore_stage".into();
@@ -149,9 +153,10 @@ fn insert_select(
         Assignment::Expression(sql) => format!("({sql}\n)"),
     });
     format!(
-        "INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} FROM",
+        "INSERT INTO {} ({}) {} SELECT {} FROM",
         table.sql,
         list(columns),
+        table.dialect.phrases().overriding,
         list(values)
     )
 }

@@ -168,7 +168,10 @@ impl<'a> Writer<'a> {
             };
             return Ok(Verdict::Accepted(counted("INSERT").or(counted("COPY")).unwrap_or(0)));
         };
-        let refusal = ServerRefusal::new(error, &statement.relation).map_err(Error::Server)?;
+        let mut refusal = ServerRefusal::new(error, &statement.relation).map_err(Error::Server)?;
+        if self.connection.dialect().is_cluster() {
+            refusal.forget_segment();
+        }
         self.end()?;
         self.connection.send_simple(ROLLBACK)?;
         for _ in self.awaited.drain(..) {
