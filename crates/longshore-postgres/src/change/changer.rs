@@ -7,15 +7,19 @@ use super::stage::STAGE;
 use super::{Counts, OnConflict};
 use crate::catalog::{TableKind, list, select, select_one};
 use crate::write::ServerRefusal;
-use crate::{Connection, Error};
+use crate::{Connection, Error, Outcome, ServerError};
 
 /// Rows that a later one of the same key overrules, each with that one's place.
 const SUPERSEDED: &str = "pg_temp.longshore_superseded";
+
+/// The places of the rows that share their key, each with what its window function gave.
+const REPEATS: &str = "pg_temp.longshore_repeats";
 
 pub struct Changer<'a> {
     connection: &'a mut Connection,
     statements: &'a Statements<'a>,
     superseded: u64,
+    is_indexed: bool,
 }
 
 impl<'a> Changer<'a> {
@@ -24,7 +28,7 @@ impl<'a> Changer<'a> {
         connection: &'a mut Connection,
         statements: &'a Statements,
     ) -> Result<Changer<'a>, Error> {
-        let mut changer = Changer { connection, statements, superseded: 0 };
+        let mut changer = Changer { connection, statements, superseded: 0, is_indexed: false };
         let (change, key) = (statements.change, statements.key("source"));
         changer.connection.execute(
             "SELECT set_config(name, '64MB', true) FROM pg_settings WHERE name = 'work_mem' AND setting::int < 65536",
@@ -36,19 +40,28 @@ impl<'a> Changer<'a> {
             )
         };
         if change.last_wins() {
-            let outcomes = changer.connection.execute(&format!(
-                "CREATE TEMP TABLE {SUPERSEDED} (place bigint PRIMARY KEY, earlier {STAGE}) ON COMMIT DROP;
-                 WITH moved AS (DELETE FROM {STAGE} earlier USING {} WHERE longshore_place = ranked.place AND ranked.value IS NOT NULL
-                                RETURNING ranked.value, earlier.*::{STAGE})
-                 INSERT INTO {SUPERSEDED} TABLE moved",
+            changer.superseded = changer.count(&format!(
+                "CREATE TEMP TABLE longshore_repeats ON COMMIT DROP AS SELECT * FROM {} WHERE value IS NOT NULL",
                 among_its_key("lead(longshore_place)")
             ))?;
-            changer.superseded = outcomes.last().and_then(|outcome| outcome.count()).unwrap_or(0);
         } else if statements.has_waves() {
             changer.connection.execute(&format!(
-                "UPDATE {STAGE} SET longshore_wave = ranked.value FROM {} WHERE longshore_place = ranked.place AND ranked.value > 1;
-                 CREATE INDEX ON {STAGE} (longshore_wave, longshore_place)",
+                "CREATE TEMP TABLE longshore_repeats ON COMMIT DROP AS SELECT * FROM {} WHERE value > 1;
+                 ANALYZE {REPEATS};
+                 UPDATE {STAGE} SET longshore_wave = repeat.value FROM {REPEATS} repeat WHERE longshore_place = repeat.place;
+                 CREATE INDEX ON {STAGE} (longshore_wave) WHERE longshore_wave > 1",
                 among_its_key("row_number()")
+            ))?;
+        } else {
+            changer.index_places()?;
+        }
+        if changer.superseded > 0 {
+            changer.connection.execute(&format!(
+                "CREATE TEMP TABLE {SUPERSEDED} (place bigint PRIMARY KEY, earlier {STAGE}) ON COMMIT DROP;
+                 ANALYZE {REPEATS};
+                 WITH moved AS (DELETE FROM {STAGE} earlier USING {REPEATS} repeat WHERE longshore_place = repeat.place
+                                RETURNING repeat.value, earlier.*::{STAGE})
+                 INSERT INTO {SUPERSEDED} TABLE moved"
             ))?;
         }
         if change.on_conflict() == OnConflict::Reject {
@@ -56,18 +69,47 @@ impl<'a> Changer<'a> {
                 "CREATE TEMP TABLE {CONFLICTS} (place bigint PRIMARY KEY) ON COMMIT DROP"
             ))?;
         }
-        let names = change
-            .key
-            .iter()
-            .map(|&column| crate::quote_identifier(&statements.table.columns[column].name));
-        let analyzed =
-            list(names.chain(
-                ["longshore_place", "longshore_wave", "longshore_operation"].map(String::from),
-            ));
-        changer.connection.execute(&format!(
-            "CREATE UNIQUE INDEX ON {STAGE} (longshore_place); ANALYZE {STAGE} ({analyzed})"
-        ))?;
         Ok(changer)
+    }
+
+    /// Changes the table by all rows or none. Call it before anything else.
+    pub fn attempt_all(&mut self) -> Result<Result<Counts, ServerRefusal>, Error> {
+        if let Some(upsert) = self.statements.upsert() {
+            // UPDATE reaches the tables that inherit from this one, and ON CONFLICT does not.
+            let children = format!(
+                "SELECT FROM pg_inherits WHERE inhparent = {} LIMIT 1",
+                self.statements.table.oid
+            );
+            if select(self.connection, &children)?.is_empty() {
+                match self.run(&upsert)? {
+                    Ok(counts) => return Ok(Ok(counts)),
+                    // A timeout, a deadlock or a full disk would only come again.
+                    Err(error)
+                        if !matches!(error.code.get(..2), Some("22" | "23" | "42" | "54")) =>
+                    {
+                        return Err(Error::Server(error));
+                    }
+                    Err(_) => {}
+                }
+            }
+        }
+        let names =
+            self.statements.key_columns().iter().map(|&column| self.statements.name(column));
+        let labels = ["longshore_place", "longshore_wave", "longshore_operation"].map(String::from);
+        self.connection.execute(&format!("ANALYZE {STAGE} ({})", list(names.chain(labels))))?;
+        self.attempt(0..=i64::MAX as u64)
+    }
+
+    fn index_places(&mut self) -> Result<(), Error> {
+        if !std::mem::replace(&mut self.is_indexed, true) {
+            self.connection
+                .execute(&format!("CREATE UNIQUE INDEX ON {STAGE} (longshore_place)"))?;
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, sql: &str) -> Result<u64, Error> {
+        Ok(self.connection.execute(sql)?.last().and_then(Outcome::count).unwrap_or(0))
     }
 
     /// The rows that are left out because a later one has the same key.
@@ -81,16 +123,21 @@ impl<'a> Changer<'a> {
         places: RangeInclusive<u64>,
     ) -> Result<Result<Counts, ServerRefusal>, Error> {
         let sql = self.statements.for_range(*places.start(), *places.end());
-        let outcomes = match self
-            .connection
-            .execute(&format!("SAVEPOINT longshore_change; {sql}; RELEASE longshore_change"))
-        {
+        match self.run(&sql)? {
+            Ok(counts) => Ok(Ok(counts)),
+            Err(error) => ServerRefusal::new(*error, "").map(Err).map_err(Error::Server),
+        }
+    }
+
+    /// Runs a statement that gives counts, and undoes it if the server refuses it.
+    fn run(&mut self, sql: &str) -> Result<Result<Counts, Box<ServerError>>, Error> {
+        let script = format!("SAVEPOINT longshore_change; {sql}; RELEASE longshore_change");
+        let outcomes = match self.connection.execute(&script) {
             Ok(outcomes) => outcomes,
             Err(Error::Server(error)) => {
-                let refusal = ServerRefusal::new(*error, "").map_err(Error::Server)?;
                 self.connection
                     .execute("ROLLBACK TO longshore_change; RELEASE longshore_change")?;
-                return Ok(Err(refusal));
+                return Ok(Err(error));
             }
             Err(other) => return Err(other),
         };
@@ -106,6 +153,7 @@ impl<'a> Changer<'a> {
 
     /// The next places that hold rows, in order.
     pub fn places_from(&mut self, first: u64) -> Result<Vec<u64>, Error> {
+        self.index_places()?;
         let sql = format!(
             "SELECT longshore_place FROM {STAGE} WHERE longshore_place >= {first} ORDER BY 1 LIMIT 32768"
         );

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::stage::STAGE;
 use super::{Action, Change, Given, OnConflict, Stage};
-use crate::catalog::{Table, list};
+use crate::catalog::{Table, TableKind, list};
 use crate::{quote_identifier, quote_literal};
 
 pub(super) const CONFLICTS: &str = "pg_temp.longshore_conflicts";
@@ -21,6 +21,8 @@ pub struct Statements<'a> {
     pub always_given: &'a Given,
     /// Values that stand in for defaults, so that all streams use the same.
     pub pinned: &'a HashMap<usize, Option<String>>,
+    /// Whether new rows take a default that may depend on their order.
+    pub numbers_rows: bool,
 }
 
 impl Statements<'_> {
@@ -37,30 +39,65 @@ impl Statements<'_> {
     /// Whether a row may depend on an earlier one of its key in a way that no index resolves.
     pub(super) fn has_steps(&self) -> bool {
         let change = self.change;
-        matches!(change.action, Action::Apply(_)) || (!change.last_wins() && !change.key.is_empty())
+        matches!(change.action, Action::Apply(_))
+            || (!change.last_wins() && !self.key_columns().is_empty())
     }
 
     /// Whether rows of different keys are independent, so that a step can be a wave: the first
     /// row of every key, then the second. Otherwise each row is a step.
     pub(super) fn has_waves(&self) -> bool {
+        self.has_steps() && self.keys_are_independent()
+    }
+
+    fn keys_are_independent(&self) -> bool {
         let change = self.change;
-        self.has_steps()
-            && (change.unique_keys.is_empty() || change.sole_key().is_some())
+        (change.unique_keys.is_empty() || change.sole_key().is_some())
             && !change.is_intercepted(self.table)
             && !self.table.references_itself()
-            && self.table.columns.iter().enumerate().all(|(index, column)| {
-                !column.may_have_default
-                    || self.always_given.has(index)
-                    || self.pinned.contains_key(&index)
-            })
+            && !self.numbers_rows
+    }
+
+    /// A join on the only unique key finds conflicts faster than the index does row by row.
+    pub(super) fn key_columns(&self) -> &[usize] {
+        match self.change.sole_key() {
+            Some(key) if self.change.key.is_empty() && self.keys_are_independent() => &key.columns,
+            _ => &self.change.key,
+        }
+    }
+
+    /// The whole merge as INSERT … ON CONFLICT, if that does the same where it succeeds. It is
+    /// faster, but checks each row as a new one first.
+    pub(super) fn upsert(&self) -> Option<String> {
+        let change = self.change;
+        let is_same = change.last_wins()
+            && change.action != Action::Update
+            && change.condition.is_none()
+            && change.sole_key().is_some_and(|key| !key.is_deferrable)
+            && self.table.kind == TableKind::Plain
+            && self.keys_are_independent()
+            && self.ever_given == self.always_given
+            && self.updates_anything();
+        let set =
+            self.updated_columns().map(|column| format!("{0} = excluded.{0}", self.name(column)));
+        is_same.then(|| {
+            // An updated row keeps the lock that ON CONFLICT took, and a new one has none.
+            format!(
+                "WITH written AS ({} ON CONFLICT ({}) DO UPDATE SET {} RETURNING xmax = 0 AS is_new)
+                 SELECT ARRAY[count(*) FILTER (WHERE is_new), count(*) FILTER (WHERE NOT is_new), 0, count(*), 0]
+                 FROM written",
+                self.insert_from(&format!("{STAGE} source")),
+                list(change.key.iter().map(|&column| self.name(column))),
+                list(set)
+            )
+        })
     }
 
     pub fn updates_anything(&self) -> bool {
-        !self.assignments().is_empty()
+        self.updated_columns().next().is_some()
     }
 
     pub(super) fn key(&self, alias: &str) -> String {
-        list(self.change.key.iter().map(|&column| format!("{alias}.{}", self.name(column))))
+        list(self.key_columns().iter().map(|&column| format!("{alias}.{}", self.name(column))))
     }
 
     fn in_steps(&self, range: &str) -> String {
@@ -72,12 +109,25 @@ impl Statements<'_> {
             "source.{step} = longshore_step AND source.longshore_operation = longshore_kind{}",
             if self.has_waves() { format!(" AND {range}") } else { String::new() }
         );
+        let run = |statement: String| {
+            let sums = (1..=5).map(|at| format!("longshore_all[{at}] + longshore_one[{at}]"));
+            format!("{statement} INTO longshore_one; longshore_all := ARRAY[{}];", list(sums))
+        };
+        let insert = match self.change.on_conflict() {
+            OnConflict::Skip | OnConflict::Reject if self.has_waves() => {
+                run(self.weed(&filter))
+                    + &run(self.insert_all(&format!("{STAGE} source WHERE {filter}"), ""))
+            }
+            _ => run(self.insert(&filter)),
+        };
         let others = match self.change.action {
-            Action::Apply(_) => format!(
-                "WHEN 'U' THEN {} INTO longshore_one; WHEN 'D' THEN {} INTO longshore_one;",
-                self.update(&filter),
-                self.delete(&filter)
-            ),
+            Action::Apply(_) => {
+                format!(
+                    "WHEN 'U' THEN {} WHEN 'D' THEN {}",
+                    run(self.update(&filter)),
+                    run(self.delete(&filter))
+                )
+            }
             _ => String::new(),
         };
         let block = format!(
@@ -87,17 +137,37 @@ impl Statements<'_> {
                FOR longshore_step, longshore_kind IN
                  SELECT DISTINCT {step}, longshore_operation FROM {STAGE} source WHERE {range} ORDER BY 1, 2
                LOOP
-                 CASE longshore_kind WHEN 'I' THEN {} INTO longshore_one; {others} END CASE;
-                 longshore_all := ARRAY[{}];
+                 CASE longshore_kind WHEN 'I' THEN {insert} {others} END CASE;
                END LOOP;
                PERFORM set_config('longshore.counts', longshore_all::text, true);
-             END",
-            self.insert(&filter),
-            list((1..=5).map(|at| format!("longshore_all[{at}] + longshore_one[{at}]")))
+             END"
         );
         format!(
             "SET LOCAL plan_cache_mode = {plans}; DO {}; SELECT current_setting('longshore.counts')",
             quote_literal(&block)
+        )
+    }
+
+    /// Takes the rows whose key the table has off the stage.
+    fn weed(&self, filter: &str) -> String {
+        let taken = format!(
+            "DELETE FROM {STAGE} source WHERE {filter} AND {} RETURNING longshore_place",
+            self.has_match()
+        );
+        let conflicts = match self.change.on_conflict() {
+            OnConflict::Reject => format!("INSERT INTO {CONFLICTS} TABLE taken RETURNING 1"),
+            _ => "SELECT WHERE false".into(),
+        };
+        format!(
+            "WITH taken AS ({taken}), conflicts AS ({conflicts}) SELECT ARRAY[0, 0, 0, 0, count(*)] FROM conflicts"
+        )
+    }
+
+    fn insert_all(&self, source: &str, on_conflict: &str) -> String {
+        format!(
+            "WITH inserted AS ({} {on_conflict} RETURNING 1)
+             SELECT ARRAY[count(*), 0, 0, count(*), 0] FROM inserted",
+            self.insert_from(source)
         )
     }
 
@@ -120,28 +190,20 @@ impl Statements<'_> {
 
     fn insert(&self, filter: &str) -> String {
         let policy = self.change.on_conflict();
-        let is_new =
-            format!("NOT EXISTS (SELECT FROM {} target WHERE {})", self.table.sql, self.matches());
+        let is_new = format!("NOT {}", self.has_match());
         let staged = |test: &str| {
             format!(
                 "(SELECT * FROM {STAGE} source WHERE {filter} AND {test} ORDER BY longshore_place OFFSET 0) source"
             )
         };
-        let unmatched = staged(if self.change.key.is_empty() { "true" } else { &is_new });
+        let unmatched = staged(if self.key_columns().is_empty() { "true" } else { &is_new });
         // Nothing can stand in for a deferrable index, so its conflicts come as errors.
         let has_arbiters = !self.change.unique_keys.is_empty()
             && !self.change.unique_keys.iter().any(|key| key.is_deferrable);
         let do_nothing = if has_arbiters { "ON CONFLICT DO NOTHING" } else { "" };
-        let plainly = |source: &str, on_conflict: &str| {
-            format!(
-                "WITH inserted AS ({} {on_conflict} RETURNING 1)
-                 SELECT ARRAY[count(*), 0, 0, count(*), 0] FROM inserted",
-                self.insert_from(source)
-            )
-        };
         match policy {
-            OnConflict::Error => plainly(&staged("true"), ""),
-            OnConflict::Skip => plainly(&unmatched, do_nothing),
+            OnConflict::Error => self.insert_all(&staged("true"), ""),
+            OnConflict::Skip => self.insert_all(&unmatched, do_nothing),
             // RETURNING cannot see the source, but it is evaluated before the next row is read.
             OnConflict::Reject => format!(
                 "WITH inserted AS (
@@ -154,19 +216,13 @@ impl Statements<'_> {
                 self.insert_from(&unmatched)
             ),
             OnConflict::Overwrite => {
-                // Where every match is updated, that spares a second look at the table.
-                let updates_all = self.updates_anything()
-                    && self.change.condition.is_none()
-                    && !self.change.is_intercepted(self.table);
-                let not_updated =
-                    "NOT EXISTS (SELECT FROM updated WHERE updated.longshore_place = source.longshore_place)";
                 format!(
                     "WITH {}, inserted AS ({} RETURNING 1)
                      SELECT ARRAY[new, old, 0, new + used, 0]
                      FROM (SELECT count(*), count(DISTINCT longshore_place) FROM updated) u(old, used),
                           LATERAL (SELECT count(*) FROM inserted WHERE u.old >= 0) i(new)",
                     self.updated(filter),
-                    self.insert_from(&if updates_all { staged(not_updated) } else { unmatched })
+                    self.insert_from(&unmatched)
                 )
             }
         }
@@ -188,18 +244,21 @@ impl Statements<'_> {
         )
     }
 
-    fn assignments(&self) -> Vec<String> {
+    fn updated_columns(&self) -> impl Iterator<Item = usize> {
         let change = self.change;
-        let is_updated = |column: &usize| {
+        (0..self.table.columns.len()).filter(|column| {
             self.ever_given.has(*column)
                 && !change.key.contains(column)
                 && change.updated.as_ref().is_none_or(|chosen| chosen.contains(column))
-        };
+        })
+    }
+
+    fn assignments(&self) -> Vec<String> {
         let assignment = |column: usize| {
             let name = self.name(column);
             format!("{name} = {}", self.value(column, &format!("target.{name}")))
         };
-        (0..self.table.columns.len()).filter(is_updated).map(assignment).collect()
+        self.updated_columns().map(assignment).collect()
     }
 
     fn insert_from(&self, source: &str) -> String {
@@ -240,11 +299,15 @@ impl Statements<'_> {
         }
     }
 
+    fn has_match(&self) -> String {
+        format!("EXISTS (SELECT FROM {} target WHERE {})", self.table.sql, self.matches())
+    }
+
     fn matches(&self) -> String {
         format!("({}) = ({})", self.key("target"), self.key("source"))
     }
 
-    fn name(&self, column: usize) -> String {
+    pub(super) fn name(&self, column: usize) -> String {
         quote_identifier(&self.table.columns[column].name)
     }
 }

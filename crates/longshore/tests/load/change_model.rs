@@ -137,7 +137,7 @@ fn check(
     let mut model = Model { code_is_unique: indexes == Indexes::KeyAndCode, ..Model::default() };
     model.rows = (0..24).step_by(2).map(|n| (n * SPREAD, (n as i32, n, "old"))).collect();
     // SQL checks a row before it looks for a conflict in an index, and a join does the reverse.
-    if policy == "skip" && (indexes == Indexes::None || mode == "apply") {
+    if policy == "skip" && (indexes != Indexes::KeyAndCode || mode == "apply") {
         rows.iter_mut().for_each(|row| row.quantity = row.quantity.map(i32::abs));
     }
     model.run(mode, policy, &rows);

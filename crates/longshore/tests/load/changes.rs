@@ -57,6 +57,15 @@ fn what_a_file_or_a_record_omits_is_kept_or_defaulted() {
 }
 
 #[test]
+fn a_matched_row_need_not_be_fit_to_insert_and_may_be_in_a_child_table() {
+    let mut lab = Lab::new(&format!("{TABLE}; ALTER TABLE t ALTER version SET NOT NULL"));
+    lab.load("f.csv", "id,name\n1,oak\n", &MERGE).ok();
+    lab.sql("CREATE TABLE child () INHERITS (t); INSERT INTO child VALUES (3, 'yew', 1)");
+    lab.load("f.csv", "3,fir,2\n", &MERGE).ok();
+    assert_eq!(lab.rows(), ["1|oak|5", "2|elm|5", "3|fir|2"]);
+}
+
+#[test]
 fn new_rows_draw_on_an_identity_in_file_order() {
     let mut lab =
         Lab::new("CREATE TABLE t (n int GENERATED ALWAYS AS IDENTITY, id int UNIQUE, x int)");

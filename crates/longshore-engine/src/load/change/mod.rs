@@ -170,7 +170,7 @@ impl Passes<'_> {
         let (job, table) = (&self.load.job, self.prepared.table());
         let change = self.prepared.starter.mapping.change.as_ref().expect("the job changes rows");
         let is_parallel = team.crew.is_some();
-        let mut pinned = HashMap::new();
+        let (mut pinned, mut numbers_rows) = (HashMap::new(), false);
         let inserts = change.action != Action::Update;
         for column in (0..table.columns.len()).filter(|&column| inserts && !seen.always.has(column))
         {
@@ -187,6 +187,7 @@ impl Passes<'_> {
                         "some rows lack {name}, and a view's default for it is not known; give it in all rows or in none"
                     )));
                 }
+                ColumnDefault::Ordered => numbers_rows = true,
                 ColumnDefault::PerTransaction(value) => drop(pinned.insert(column, value)),
                 _ => {}
             }
@@ -198,6 +199,7 @@ impl Passes<'_> {
             ever_given: &seen.ever,
             always_given: &seen.always,
             pinned: &pinned,
+            numbers_rows,
         };
         if change.action == Action::Update && !statements.updates_anything() {
             return Err(Error::Table(

@@ -12,7 +12,6 @@ use crate::load::passes::server_error;
 use crate::stream::isolate::{Isolator, Trial};
 use crate::{Error, OneStream};
 
-const ALL_PLACES: RangeInclusive<u64> = 0..=i64::MAX as u64;
 const NO_PLACES: RangeInclusive<u64> = i64::MAX as u64..=i64::MAX as u64;
 
 #[derive(Default)]
@@ -66,7 +65,8 @@ pub(super) fn run(
         counted: noticed,
         moved: Moved::default(),
     };
-    if mover.change(ALL_PLACES)?.is_some() {
+    let outcome = mover.changer.attempt_all()?;
+    if mover.judge(outcome)?.is_some() {
         // What fails without any row is no row's fault.
         if let Some(refusal) = mover.change(NO_PLACES)? {
             return Err(server_error(&refusal));
@@ -78,7 +78,15 @@ pub(super) fn run(
 
 impl Mover<'_> {
     fn change(&mut self, places: RangeInclusive<u64>) -> Result<Option<ServerRefusal>, Error> {
-        match self.changer.attempt(places)? {
+        let outcome = self.changer.attempt(places)?;
+        self.judge(outcome)
+    }
+
+    fn judge(
+        &mut self,
+        outcome: Result<Counts, ServerRefusal>,
+    ) -> Result<Option<ServerRefusal>, Error> {
+        match outcome {
             Ok(counts) => self.moved.counts += counts,
             // Lanes have different keys, so another writer has added this one. A lock keeps it out.
             Err(refusal)
