@@ -29,9 +29,9 @@ impl Survey<'_> {
         let threads = self.job.run.threads.map_or_else(cores, usize::from);
         let (sender, chunks) = bounded::<(T, Chunk)>(2 * threads);
         let (recycle, buffers) = unbounded();
-        let run = || {
+        let run = |chunks: Receiver<(T, Chunk)>| {
             let mut state = state();
-            for (how, chunk) in &chunks {
+            for (how, chunk) in chunks {
                 let chunk = work(&mut state, &how, chunk);
                 // One huge record must not keep its memory.
                 if chunk.bytes.capacity() <= 8 * self.job.batch_size() {
@@ -41,7 +41,9 @@ impl Survey<'_> {
             state
         };
         thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads).map(|_| scope.spawn(run)).collect();
+            // Only workers hold the queue, so that dealing fails if they are gone.
+            let queues = std::iter::repeat_n(chunks, threads);
+            let workers: Vec<_> = queues.map(|chunks| scope.spawn(move || run(chunks))).collect();
             read(Dealer { survey: self, work: sender, buffers })?;
             Ok(workers.into_iter().map(|it| it.join().expect("no worker panics")).collect())
         })

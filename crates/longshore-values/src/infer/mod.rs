@@ -157,9 +157,14 @@ impl Misfit {
     pub fn remedy(&self, spelling: &Spelling) -> Option<&'static str> {
         let refusal = |ty| Encoder::new(&ty, spelling).text(&self.value, &mut Vec::new()).err();
         let has_date_marks = self.value.iter().filter(|byte| b"/.-".contains(byte)).count() == 2;
+        let trimmed = crate::scan::trim(&self.value);
+        let is_padded = trimmed.len() < self.value.len();
         match (refusal(Type::Numeric(None)), refusal(Type::Timestamp(None))) {
             (_, Some(order @ Refusal::FieldOrder)) if has_date_marks => order.remedy(),
             (Some(hinted @ Refusal::Not(Expected::Number, Some(_))), _) => hinted.remedy(),
+            _ if is_padded && (numbers::plain(trimmed) | moments::in_iso(trimmed)) != 0 => {
+                Some("if the padding means nothing, add --convert '*=trim'")
+            }
             _ => None,
         }
     }

@@ -85,7 +85,7 @@ impl Moments {
 
 /// `YYYY-MM-DD`, alone or with a time, or `HH:MM:SS`. `12:30` alone may be a score or a duration.
 #[inline]
-fn in_iso(value: &[u8]) -> Types {
+pub(super) fn in_iso(value: &[u8]) -> Types {
     match value.split_at_checked(10) {
         Some((date, [])) if iso::plain_date(date).is_some() => Inferred::Date.bit(),
         Some((date, rest)) if iso::plain_date(date).is_some() => after_date(Cursor(rest)),

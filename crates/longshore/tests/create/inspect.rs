@@ -82,6 +82,12 @@ fn it_reads_only_the_start_of_a_large_file_or_an_endless_pipe() {
 }
 
 #[test]
+fn it_names_the_option_that_would_give_a_column_a_type() {
+    let file = "id,a,b,c\n1, 2,03/04/2025,N/A\n";
+    shows(inspect(&Lab::new(""), file, &[]), &["'*=trim'", "--date-format", "--null"]);
+}
+
+#[test]
 fn it_says_what_would_stop_a_load() {
     let lab = Lab::new("");
     shows(inspect(&lab, "name\nAnn\n", &[]), &["(assumed)", "--header or --no-header"]);
