@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use longshore_formats::{Chunk, Format, Input, JsonLayout, Parser, Records, likely_json_roots};
+use longshore_formats::{
+    Chunk, Flaw, Format, Input, JsonLayout, Parser, Records, likely_json_roots,
+};
 use longshore_postgres::define::MOST_COLUMNS;
 use longshore_storage::Source;
 use serde::Deserializer;
@@ -22,6 +24,8 @@ struct Seen {
     last: Vec<String>,
     /// Where the key that is being read is.
     at: (u64, usize),
+    /// The first bad record, with its line.
+    flaw: Option<(u64, Flaw)>,
 }
 
 impl Survey<'_> {
@@ -39,7 +43,7 @@ impl Survey<'_> {
         let states = self.scan(
             || (Seen::default(), Records::default()),
             |(seen, records), (), chunk| {
-                seen.read(&parser, records, &chunk);
+                seen.read(&parser, &format, records, &chunk);
                 chunk
             },
             |dealer| {
@@ -48,11 +52,15 @@ impl Survey<'_> {
                     .map(drop)
             },
         )?;
+        let flaw = states.iter().filter_map(|(seen, _)| seen.flaw).min_by_key(|(line, _)| *line);
         let mut all: Vec<_> = states.into_iter().flat_map(|(seen, _)| seen.first).collect();
         all.sort();
         all.dedup_by(|later, first| later.0 == first.0);
         all.sort_by_key(|(_, at)| *at);
-        if all.len() > MOST_COLUMNS {
+        if let Some((line, flaw)) = flaw.filter(|_| all.is_empty() && self.existing.is_none()) {
+            let problem = format!("it has no sound record to make columns of; line {line}: {flaw}");
+            return Err(Error::in_source(source.name(), problem));
+        } else if all.len() > MOST_COLUMNS {
             let problem = format!(
                 "its records have more keys than a table's {MOST_COLUMNS} columns; choose some with \
                  --columns, or load each record whole with --columns doc --path doc=."
@@ -86,11 +94,16 @@ fn refuse_wrapper(input: &mut Input) -> Result<(), Problem> {
 }
 
 impl Seen {
-    fn read(&mut self, parser: &Parser, records: &mut Records, chunk: &Chunk) {
+    fn read(&mut self, parser: &Parser, format: &Format, records: &mut Records, chunk: &Chunk) {
         let mut from = 0;
         while from < chunk.bytes.len() && self.first.len() <= MOST_COLUMNS {
             from = parser.parse(chunk, from, records);
-            for record in records.iter(chunk).filter(|record| record.flaw().is_none()) {
+            for record in records.iter(chunk) {
+                if let Some(flaw) = record.flaw() {
+                    let line = || chunk.locator(format).locate(record.span()).0;
+                    self.flaw.get_or_insert_with(|| (line(), flaw));
+                    continue;
+                }
                 self.at = (chunk.offset + record.span().start as u64, 0);
                 // The parser has found it sound.
                 let _ = serde_json::Deserializer::from_slice(&chunk.bytes[record.span()])

@@ -95,5 +95,6 @@ fn it_says_what_would_stop_a_load() {
     shows(inspect(&lab, b"n,word\n1,a\n2,\xe9\n", &[]), &["line 3", "--encoding"]);
     inspect(&lab, b"n,\xe9\n1,2\n", &[]).fails(1, &["--encoding"]);
     inspect(&lab, "n,word\n1,\"open\n2,b\n", &[]).fails(1, &["line 2"]);
+    inspect(&lab, "\n// note\n", &["--format", "json"]).fails(1, &["line 2: invalid JSON"]);
     inspect(&lab, "n\n1\n", &["--primary-key", "m"]).fails(2, &["no column \"m\""]);
 }
