@@ -26,7 +26,6 @@ mod encoder;
 pub mod infer;
 mod number;
 mod pattern;
-pub mod print;
 mod refusal;
 mod scan;
 mod spelling;

@@ -50,6 +50,7 @@ impl Writing {
         let is_csv = matches!(&choice.format, Format::Delimited(it) if it.style == Style::Csv);
         let misplaced = [
             ("--null", given.null.is_some() && is_json),
+            ("--escape", given.escape.is_some() && is_json),
             ("--header", given.header && is_json),
             ("--header-file", given.header_file.is_some() && is_json),
             ("--json-layout", given.json_layout.is_some() && !is_json),

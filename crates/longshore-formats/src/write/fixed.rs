@@ -91,6 +91,10 @@ impl Writer {
         if eol.contains(&b' ') {
             return Err("in fixed width, the line end cannot hold a space".into());
         }
+        let null = layout.null.as_deref().filter(|null| !unpadded(null).is_empty());
+        if matches!(null, Some([b' ', ..] | [.., b' '])) {
+            return Err("in fixed width, the null marker cannot start or end with a space".into());
+        }
         Ok(Writer {
             slots,
             filler: spaces(layout.record_length.unwrap_or(end) - end)?,

@@ -1,1 +1,0 @@
-//! Printing the server's values as text.
