@@ -147,7 +147,7 @@ pub struct FileOptions {
     #[arg(long, value_name = "NAME", ignore_case = true)]
     pub compression: Option<CompressionName>,
 
-    /// As in the program of that name [default: gzip 6, zstd 3, bzip2 9, xz 6]
+    /// As in the program of that name [default: gzip 6, zstd 2, bzip2 9, xz 6]
     #[arg(long, value_name = "N")]
     pub compression_level: Option<u32>,
 

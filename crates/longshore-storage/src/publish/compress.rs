@@ -34,11 +34,12 @@ impl Compression {
         }
     }
 
-    /// The level that the format's own program uses unless told otherwise.
+    /// What the format's own program uses unless told otherwise, except for zstd: on rows, its
+    /// level 3 is much slower than 2 and gains little.
     pub fn usual_level(self) -> u32 {
         match self {
             Compression::Gzip | Compression::Xz => 6,
-            Compression::Zstd => 3,
+            Compression::Zstd => 2,
             Compression::Bzip2 => 9,
         }
     }
