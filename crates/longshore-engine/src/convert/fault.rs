@@ -1,6 +1,6 @@
 //! What the client finds wrong with a record, and how that is worded.
 
-use longshore_formats::{Flaw, Locator, Record};
+use longshore_formats::{Flaw, Format, Locator, Record};
 use longshore_values::Refusal;
 
 use super::Piece;
@@ -67,13 +67,20 @@ impl Fault {
                 (record.len()..head.fields.len()).find_map(column_of),
                 None,
                 format!("missing data: {}", shape()),
-                "check --delimiter and --columns, or pass --fill-missing-fields to load the rest as NULL",
+                "check the format's options and --columns, or pass --fill-missing-fields to load the rest as NULL",
             ),
             Fault::TooManyFields => (
                 None,
                 value_of(head.fields.len()),
                 format!("extra data after the last column: {}", shape()),
-                "quote values that hold the delimiter, or pass --ignore-extra-data to drop what is left over",
+                match head.format {
+                    Format::Delimited(_) => {
+                        "quote values that hold the delimiter, or pass --ignore-extra-data to drop what is left over"
+                    }
+                    _ => {
+                        "check the layout and --columns, or pass --ignore-extra-data to drop what is left over"
+                    }
+                },
             ),
             Fault::RepeatedHeader => (
                 None,

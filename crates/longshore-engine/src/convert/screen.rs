@@ -35,6 +35,7 @@ fn screen_closely(layout: &Layout, record: &Record) -> Screening {
     let (head, recipe) = (&*layout.head, &*layout.recipe);
     match record.flaw() {
         Some(Flaw::EndMarker) => return Screening::Skip,
+        Some(Flaw::ShortLine { .. }) if recipe.fill_missing_fields => {}
         Some(flaw) => return Screening::Bad(Fault::Flaw(flaw)),
         None => {}
     }

@@ -49,6 +49,14 @@ fn a_short_or_long_line_and_a_type_mismatch_are_bad_rows() {
 }
 
 #[test]
+fn lines_stripped_of_trailing_spaces_load_on_request() {
+    let mut lab = Lab::new(TABLE);
+    let layout = ["--widths", "2,6,10", "--fill-missing-fields", "--reject-limit", "1"];
+    lab.load("f.dat", b" 1ash\n 2\n 3\xff\n", &layout).ok().says(&["line 3"]);
+    assert_eq!(lab.rows(), ["1|ash|∅", "2|∅|∅"]);
+}
+
+#[test]
 fn regular_expressions_capture_or_split() {
     let mut lab = Lab::new(TABLE);
     for (contents, arguments) in [
