@@ -187,7 +187,7 @@ fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
         (Method::Copy, Some(why)) => {
             Err(Error::Usage(format!("--method copy cannot be used: {why}. Leave --method out")))
         }
-        (Method::Gpfdist, _) if !situation.server.greenplum_family => Err(Error::Usage(
+        (Method::Gpfdist, _) if !situation.server.dialect.is_cluster() => Err(Error::Usage(
             "--method gpfdist needs a Greenplum-family cluster, and this server is PostgreSQL. Leave --method out".into(),
         )),
         (Method::Insert, _) | (_, Some(_)) => Ok(Method::Insert),
