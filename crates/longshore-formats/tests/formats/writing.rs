@@ -141,7 +141,8 @@ fn fixed_width_rows_read_back_or_are_refused() {
             unit: pick(&mut rng, &[WidthUnit::Char, WidthUnit::Byte]),
             record_length: pick(&mut rng, &[None, None, Some(end), Some(end + 2)]),
             eol: random_line_end(&mut rng),
-            null: pick(&mut rng, &[None, Some("NULL"), Some("é"), Some(" "), Some("N ")]).map(Vec::from),
+            null: pick(&mut rng, &[None, Some("NULL"), Some("é"), Some(" "), Some("N ")])
+                .map(Vec::from),
         };
         let (columns, encoding) = (layout.fields.len(), random_encoding(&mut rng));
         let alignment = pick(&mut rng, &[Alignment::Left, Alignment::Right]);
