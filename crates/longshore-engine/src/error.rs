@@ -23,6 +23,12 @@ pub enum Error {
     Output(String),
     #[error("{}", over_the_limit(.reject, *.limit))]
     TooManyRejects { reject: Box<Reject>, limit: u64 },
+    #[error("{0}\nNo limit covers such a row (--reject-only-malformed).")]
+    RowRefused(Box<Reject>),
+    #[error(
+        "the first {rows} rows are all bad (--initial-reject-limit). The last of them is\n{reject}"
+    )]
+    BadStart { reject: Box<Reject>, rows: u64 },
     #[error("cannot save the rejected rows: {0}")]
     Rejects(String),
     /// Rule 1 failed, so the load was not committed.

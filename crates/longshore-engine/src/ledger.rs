@@ -1,7 +1,7 @@
 //! Accounting for every record, in source order whatever order the streams finish in.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use longshore_postgres::write::ServerRefusal;
@@ -50,7 +50,10 @@ impl Totals {
 pub(crate) struct Ledger<'a> {
     limit: u64,
     excuses_conflicts: bool,
+    only_malformed: bool,
+    initial_limit: u64,
     noticed: AtomicU64,
+    has_failed: AtomicBool,
     progress: &'a Progress,
     books: Mutex<Books<'a>>,
 }
@@ -62,7 +65,7 @@ struct Books<'a> {
     rejects: &'a mut Rejects,
     /// The rejects that count towards the limit.
     counted: u64,
-    one_too_many: Option<Reject>,
+    failure: Option<Error>,
 }
 
 struct Settled {
@@ -80,12 +83,15 @@ impl<'a> Ledger<'a> {
             early: BTreeMap::new(),
             rejects,
             counted: 0,
-            one_too_many: None,
+            failure: None,
         };
         Ledger {
             limit: job.reject_limit(),
             excuses_conflicts: job.excuses_conflicts(),
+            only_malformed: job.compatibility.reject_only_malformed,
+            initial_limit: job.compatibility.initial_reject_limit.map_or(u64::MAX, u64::from),
             noticed: AtomicU64::new(0),
+            has_failed: AtomicBool::new(false),
             progress,
             books: Mutex::new(books),
         }
@@ -94,10 +100,24 @@ impl<'a> Ledger<'a> {
     /// The totals, and the error if they hold too many rejects.
     pub fn close(self) -> (Totals, Result<(), Error>) {
         let books = self.books.into_inner().expect("no stream panicked");
-        let over = books
-            .one_too_many
-            .map(|reject| Error::TooManyRejects { reject: reject.into(), limit: self.limit });
-        (books.totals, over.map_or(Ok(()), Err))
+        (books.totals, books.failure.map_or(Ok(()), Err))
+    }
+
+    /// Why the job cannot go on after this reject, which is in the books already.
+    fn failure(&self, books: &Books, reject: Reject) -> Option<Error> {
+        if self.only_malformed && reject.is_well_formed && !self.excuses(&reject) {
+            Some(Error::RowRefused(reject.into()))
+        } else if books.counted > self.limit {
+            Some(Error::TooManyRejects { reject: reject.into(), limit: self.limit })
+        } else if books.totals.sent == 0 && books.counted >= self.initial_limit {
+            Some(Error::BadStart { reject: reject.into(), rows: books.counted })
+        } else {
+            None
+        }
+    }
+
+    fn excuses(&self, reject: &Reject) -> bool {
+        self.excuses_conflicts && reject.is_conflict
     }
 }
 
@@ -108,7 +128,7 @@ impl Account for Ledger<'_> {
     }
 
     fn is_over_limit(&self) -> bool {
-        self.noticed.load(Ordering::Relaxed) > self.limit
+        self.noticed.load(Ordering::Relaxed) > self.limit || self.has_failed.load(Ordering::Relaxed)
     }
 
     fn settle(&self, batch: &mut Batch, refused: Vec<(usize, ServerRefusal)>) -> Result<(), Error> {
@@ -125,7 +145,7 @@ impl Account for Ledger<'_> {
         let books = &mut *self.books.lock().expect("no stream panicked");
         books.totals.note_unmatched_keys(batch);
         books.early.insert(batch.piece.number, settled);
-        while books.one_too_many.is_none()
+        while books.failure.is_none()
             && let Some(settled) = books.early.remove(&books.totals.pieces)
         {
             books.totals.pieces += 1;
@@ -135,9 +155,10 @@ impl Account for Ledger<'_> {
             for reject in settled.rejects {
                 books.rejects.save(&settled.head, &reject)?;
                 books.totals.rejected += 1;
-                books.counted += u64::from(!(self.excuses_conflicts && reject.is_conflict));
-                if books.counted > self.limit {
-                    books.one_too_many = Some(reject);
+                books.counted += u64::from(!self.excuses(&reject));
+                books.failure = self.failure(books, reject);
+                if books.failure.is_some() {
+                    self.has_failed.store(true, Ordering::Relaxed);
                     break;
                 }
             }

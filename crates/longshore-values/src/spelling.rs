@@ -19,6 +19,8 @@ pub struct Spelling {
     pub thousands_separator: Option<char>,
     /// The zone of a timestamptz that has no offset.
     pub zone: Arc<SessionZone>,
+    /// Leave every unusual date to the server, even one whose meaning depends on `DateStyle`.
+    pub server_datestyle: bool,
     /// Refuse invalid JSON here instead of leaving that to the server.
     pub check_json: bool,
 }

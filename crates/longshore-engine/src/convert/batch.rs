@@ -96,6 +96,8 @@ impl Batch {
                 column: (!columns.is_empty()).then(|| columns.join(", ")),
                 value,
                 is_conflict: refusal.is_conflict(),
+                // A domain's constraint is checked while its value is read.
+                is_well_formed: !refusal.reading_a_value || error.code.starts_with("23"),
                 cause: error
                     .detail
                     .as_ref()

@@ -56,6 +56,8 @@ impl Fault {
             format!("{} where {} should be", count(record.len() as u64, "field"), head.fields.len())
         };
         let could_be_header = matches!(self, Fault::Value { .. } | Fault::Operation { .. });
+        let is_well_formed =
+            matches!(self, Fault::Null { target } if !mapping.targets[target].is_key);
         let (column, value, cause, remedy) = match self {
             Fault::Flaw(flaw) => (
                 flaw.field().and_then(column_of),
@@ -63,6 +65,9 @@ impl Fault {
                 flaw.to_string(),
                 flaw.remedy().unwrap_or("correct the row"),
             ),
+            Fault::TooFewFields if piece.layout.recipe.fill_missing_fields => {
+                (None, None, "an empty line".into(), "remove it")
+            }
             Fault::TooFewFields => (
                 (record.len()..head.fields.len()).find_map(column_of),
                 None,
@@ -131,6 +136,13 @@ impl Fault {
             true => format!("{remedy}; if this line is a title, pass --skip-lines"),
             false => remedy.into(),
         };
-        Reject { column, value, cause, remedy, ..piece.reject(record.span(), locator) }
+        Reject {
+            column,
+            value,
+            cause,
+            remedy,
+            is_well_formed,
+            ..piece.reject(record.span(), locator)
+        }
     }
 }

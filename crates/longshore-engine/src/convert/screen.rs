@@ -62,7 +62,9 @@ fn screen_closely(layout: &Layout, record: &Record) -> Screening {
         .iter()
         .rposition(|field| *field != FieldUse::Unnamed)
         .map_or(0, |last| last + 1);
-    if record.len() < needed && !recipe.fill_missing_fields {
+    // As in Greenplum, filling does not make a row of an empty line.
+    let is_empty_line = is_blank_line && record.field(0).bytes.is_empty();
+    if record.len() < needed && (!recipe.fill_missing_fields || is_empty_line) {
         return Screening::Bad(Fault::TooFewFields);
     }
     if record.len() > expected && !recipe.ignore_extra_data {

@@ -9,9 +9,10 @@ use longshore_formats::{
 
 use super::Problem;
 use crate::Error;
-use crate::job::{DialectOptions, FormatName, WidthUnitName};
+use crate::job::{DialectOptions, FormatName, Quoting, WidthUnitName};
 
 /// The dialect options, decoded and checked against each other.
+#[derive(Clone)]
 pub(crate) struct FormatOptions {
     pub decoding: Decoding,
     given: DialectOptions,
@@ -65,6 +66,14 @@ impl FormatOptions {
         Ok(options)
     }
 
+    /// These options, for sources in the database's character set.
+    pub fn in_server_encoding(&self, name: Option<&str>) -> Result<FormatOptions, Error> {
+        let encoding = name.map(Encoding::named).transpose();
+        let mut options = self.clone();
+        options.decoding.encoding = encoding.map_err(|error| usage("--server-encoding", error))?;
+        Ok(options)
+    }
+
     /// A repair must not make a separator or a NULL.
     fn check_replacement(&self) -> Result<(), Error> {
         let bytes = [self.quote, self.escape].map(|byte| byte.flatten().map(|byte| vec![byte]));
@@ -108,7 +117,10 @@ impl FormatOptions {
                 let base = if name == FormatName::Csv { Dialect::csv() } else { Dialect::text() };
                 let quote = self.quote.unwrap_or(base.quote);
                 Format::Delimited(Dialect {
-                    style: base.style,
+                    style: match self.given.quoting {
+                        Some(Quoting::Postgres) => Style::PostgresCsv,
+                        _ => base.style,
+                    },
                     delimiter: delimiter.unwrap_or(base.delimiter),
                     quote,
                     escape: self.escape.unwrap_or(if name == FormatName::Csv {
@@ -207,6 +219,7 @@ pub(crate) fn describe(format: &Format) -> String {
         Format::Delimited(dialect) => {
             let style = match dialect.style {
                 Style::Csv => format!("CSV, quote {}", byte(dialect.quote)),
+                Style::PostgresCsv => format!("PostgreSQL's CSV, quote {}", byte(dialect.quote)),
                 Style::Text => "TEXT".into(),
             };
             let (delimiter, null) = (show(&dialect.delimiter), show(&dialect.null));
@@ -233,7 +246,7 @@ pub(crate) fn show(bytes: &[u8]) -> String {
 /// An option of one format never passes unheeded under another.
 fn format_name(given: &DialectOptions) -> Result<Option<FormatName>, Error> {
     use FormatName::{Csv, Fixed, Json, Regex, Text};
-    let options: [(&str, bool, &[FormatName]); 12] = [
+    let options: [(&str, bool, &[FormatName]); 14] = [
         ("--widths", !given.widths.is_empty(), &[Fixed]),
         ("--positions", !given.positions.is_empty(), &[Fixed]),
         ("--width-unit", given.width_unit.is_some(), &[Fixed]),
@@ -243,6 +256,8 @@ fn format_name(given: &DialectOptions) -> Result<Option<FormatName>, Error> {
         ("--json-root", given.json_root.is_some(), &[Json]),
         ("--delimiter", given.delimiter.is_some(), &[Csv, Text]),
         ("--quote", given.quote.is_some(), &[Csv, Text]),
+        ("--quoting", given.quoting.is_some(), &[Csv]),
+        ("--skip-header", given.skip_header, &[Csv, Text, Fixed, Regex]),
         ("--eol", given.eol.is_some(), &[Csv, Text, Fixed, Regex]),
         ("--header", given.header, &[Csv, Text, Fixed, Regex]),
         ("--escape", given.escape.is_some(), &[Csv, Text]),

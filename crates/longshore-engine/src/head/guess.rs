@@ -54,7 +54,7 @@ impl Guess<'_> {
     pub fn fields(&self, opening: &mut Opening) -> Result<Fields, Problem> {
         let (sample, names) = opening.sample(&|sample| self.score(sample))?;
         if let Some(names) = names {
-            let header = self.dialect.header.then_some(0);
+            let header = (self.dialect.header || self.dialect.skip_header).then_some(0);
             return Ok(Fields { width: names.len(), names: Some(names), header, doubt: None });
         }
         let fields = self.top(&sample, &opening.choice.format);
@@ -85,6 +85,9 @@ impl Guess<'_> {
         let rows = filled_rows(sample);
         let no_header =
             Fields { names: None, width: usual_width(&rows), header: None, doubt: None };
+        if self.dialect.skip_header {
+            return Fields { header: (!sample.rows.is_empty()).then_some(0), ..no_header };
+        }
         if rows.is_empty() || self.dialect.no_header {
             return no_header;
         }

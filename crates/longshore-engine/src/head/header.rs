@@ -44,6 +44,10 @@ impl<'a> Judge<'a> {
     pub fn find(&self, sample: &Sample, format: &Format) -> Result<Header, Problem> {
         let dialect = &self.job.dialect;
         let no_header = Header { fields: self.in_order.clone(), row: None };
+        if dialect.skip_header {
+            let row = (!sample.rows.is_empty()).then_some(0);
+            return self.sized(Header { row, ..no_header }, format);
+        }
         let Some(first) = sample.rows.iter().position(|row| row.filled() > 0) else {
             return self.sized(no_header, format);
         };
@@ -71,16 +75,17 @@ impl<'a> Judge<'a> {
 
     /// The fields' uses where it is already settled which row, if any, is the header.
     pub fn given(&self, sample: &Sample, row: Option<usize>) -> Header {
-        let fields = match row.filter(|_| self.mapping.listed.is_none()) {
-            Some(row) => {
-                let targets = self.mapping.names.in_header(&sample.rows[row].texts());
-                let use_of = |target: Option<usize>| {
-                    target.map_or(FieldUse::Unnamed, |_| self.use_of(target))
-                };
-                targets.into_iter().map(use_of).collect()
-            }
-            None => self.in_order.clone(),
-        };
+        let fields =
+            match row.filter(|_| self.mapping.listed.is_none() && !self.job.dialect.skip_header) {
+                Some(row) => {
+                    let targets = self.mapping.names.in_header(&sample.rows[row].texts());
+                    let use_of = |target: Option<usize>| {
+                        target.map_or(FieldUse::Unnamed, |_| self.use_of(target))
+                    };
+                    targets.into_iter().map(use_of).collect()
+                }
+                None => self.in_order.clone(),
+            };
         Header { fields, row }
     }
 
@@ -97,15 +102,13 @@ impl<'a> Judge<'a> {
             Some(_) => self.in_order.clone(),
             None => names.iter().map(use_of).collect::<Result<_, _>>()?,
         };
-        Ok(Header {
-            fields,
-            row: (self.job.dialect.header && !sample.rows.is_empty()).then_some(0),
-        })
+        let has_header = self.job.dialect.header || self.job.dialect.skip_header;
+        Ok(Header { fields, row: (has_header && !sample.rows.is_empty()).then_some(0) })
     }
 
     /// The first filled row if it names any column, unless a later one is plainly the header.
     pub fn likeliest_header(&self, sample: &Sample) -> Option<usize> {
-        if self.job.dialect.no_header {
+        if self.job.dialect.no_header || self.job.dialect.skip_header {
             return None;
         }
         let mut rows = sample.rows.iter().enumerate().filter(|(_, row)| row.filled() > 0);
@@ -285,5 +288,5 @@ impl<'a> Judge<'a> {
 }
 
 fn is_csv(format: &Format) -> bool {
-    matches!(format, Format::Delimited(dialect) if dialect.style == Style::Csv)
+    matches!(format, Format::Delimited(dialect) if dialect.style != Style::Text)
 }

@@ -165,8 +165,8 @@ impl Starter {
             let (span, eol) = (sample.rows[row].span.clone(), head.format.eol());
             opening.input.take(span.start, eol)?;
             head.preamble.extend(opening.input.take(span.len(), eol)?);
-            head.header =
-                Some(sample.rows[row].cells.iter().map(|cell| cell.bytes.clone()).collect());
+            let cells = sample.rows[row].cells.iter().map(|cell| cell.bytes.clone());
+            head.header = (!self.job.dialect.skip_header).then(|| cells.collect());
             opening.skipped += row as u64;
             facts.push(if row == 0 {
                 "header".into()

@@ -20,6 +20,10 @@ pub struct DialectOptions {
     #[arg(long, value_name = "CHAR")]
     pub quote: Option<String>,
 
+    /// Where CSV's quotes count [default: rfc4180]
+    #[arg(long, value_name = "RULE", ignore_case = true)]
+    pub quoting: Option<Quoting>,
+
     /// The escape character, or "off" [default: the quote in CSV, a backslash in TEXT]
     #[arg(long, value_name = "CHAR")]
     pub escape: Option<String>,
@@ -39,6 +43,10 @@ pub struct DialectOptions {
     /// The first row is data
     #[arg(long)]
     pub no_header: bool,
+
+    /// Drop the first record of each file, whatever it holds, and look for no header
+    #[arg(long, conflicts_with_all = ["header", "no_header"])]
+    pub skip_header: bool,
 
     /// Skip this many lines at the start of each file
     #[arg(long, value_name = "N")]
@@ -104,6 +112,16 @@ pub enum FormatName {
     Json,
     /// Lines split by a regular expression
     Regex,
+}
+
+/// Where CSV's quotes count.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Quoting {
+    /// Only at the start of a field
+    Rfc4180,
+    /// Anywhere in a field, as in COPY; blank lines and empty rows are then not skipped
+    Postgres,
 }
 
 /// What a fixed width counts.

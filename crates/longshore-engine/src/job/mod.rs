@@ -4,6 +4,7 @@
 //! comment is the help text and the reference page.
 
 mod cluster;
+mod compatibility;
 mod definition;
 mod dialect;
 mod fields;
@@ -18,8 +19,9 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 pub use cluster::{ClusterOptions, Ports};
+pub use compatibility::CompatibilityOptions;
 pub use definition::{DefinitionOptions, StorageName};
-pub use dialect::{DialectOptions, FormatName, WidthUnitName};
+pub use dialect::{DialectOptions, FormatName, Quoting, WidthUnitName};
 pub use fields::{Converter, ConverterOptions, ValueOptions};
 pub use rows::{ConflictPolicy, Mode, RowOptions};
 pub use sources::{FilterOptions, MarkerOptions, SourceOptions};
@@ -72,6 +74,9 @@ pub struct Job {
 
     #[command(flatten, next_help_heading = "Run")]
     pub run: RunOptions,
+
+    #[command(flatten, next_help_heading = "Other tools' rules")]
+    pub compatibility: CompatibilityOptions,
 }
 
 /// What happens to rows that cannot be loaded.
@@ -170,6 +175,7 @@ impl Job {
             to_value(&self.values),
             to_value(&self.converters),
             to_value(&self.rows),
+            to_value(&self.compatibility),
             Ok(shape),
         ];
         let options = groups.into_iter().flat_map(|group| match group {

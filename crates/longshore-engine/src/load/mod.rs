@@ -73,6 +73,10 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
     let destination = Destination::new(given, &job.table, &sources)?;
 
     let mut connection = Connection::open(&config, control.stop.clone())?;
+    let options = match job.compatibility.server_encoding {
+        true => Arc::new(options.in_server_encoding(connection.parameter("server_encoding"))?),
+        false => options,
+    };
     let found = name.find(&mut connection)?;
     let journal =
         Journal::find(&mut connection, job.run.state_schema.as_deref().unwrap_or("longshore"))?;

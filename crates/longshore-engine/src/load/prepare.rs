@@ -201,10 +201,13 @@ fn bind(load: &Load, leader: &mut Connection, table: Table) -> Result<Mapping, E
         zone: Arc::new(catalog::session_zone(leader, needs_zone && plan::is_large(&load.sources))?),
         // The server parses JSON anyway, so checking it twice pays only when rows may be bad.
         check_json: job.reject_limit() > 0 || job.run.dry_run,
+        server_datestyle: job.compatibility.server_datestyle,
         ..load.spelling.clone()
     };
     let unique_keys = if job.rows.changes_rows() { table.unique_keys(leader)? } else { Vec::new() };
-    Mapping::new(job, table, &spelling, &declared, unique_keys)
+    let omits_serials = job.compatibility.omit_serial_columns;
+    let serials = if omits_serials { table.serial_columns(leader)? } else { Vec::new() };
+    Mapping::new(job, table, &spelling, &declared, unique_keys, &serials)
 }
 
 /// Reads the first source up to its first row.

@@ -68,13 +68,14 @@ impl Binder<'_> {
             )));
         }
         let updated = self.columns("--update-columns", &rows.update_columns)?;
-        Ok(Some(Change {
-            action,
-            key,
-            unique_keys,
-            updated,
-            condition: rows.update_condition.clone(),
-        }))
+        let condition = match &rows.update_condition {
+            // The server looks a bare name up in the nearest scope first.
+            Some(sql) if self.job.compatibility.condition_on_target => {
+                Some(format!("(SELECT ({sql}\n) FROM (SELECT target.*) longshore_target)"))
+            }
+            condition => condition.clone(),
+        };
+        Ok(Some(Change { action, key, unique_keys, updated, condition }))
     }
 
     pub(super) fn operations(&self) -> Result<Option<Operations>, Error> {
@@ -110,7 +111,7 @@ impl Binder<'_> {
         let Some(list) = list else { return Ok(None) };
         let mut columns = Vec::new();
         for name in job::names(list).into_iter().flatten() {
-            match self.find(flag, &name)? {
+            match self.find_column(flag, &name)? {
                 column if column >= self.table.columns.len() => {
                     return Err(self.unknown(flag, &name));
                 }

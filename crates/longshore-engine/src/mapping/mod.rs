@@ -62,6 +62,8 @@ pub(crate) struct Mapping {
     pub names: Names,
     /// The targets that `--columns` lists; `None` skips a field.
     pub listed: Option<Vec<Option<usize>>>,
+    /// The targets that a source with no names for its fields gives, if they take a field.
+    unlisted: Vec<usize>,
     /// What rows do, unless they are just added.
     pub change: Option<Change>,
     pub operations: Option<Operations>,
@@ -97,12 +99,14 @@ fn date_pattern(flag: &str, pattern: &str) -> Result<Arc<DatePattern>, Error> {
 
 impl Mapping {
     /// `declared` holds the type for each of the job's `--type` options, in order.
+    /// `omitted` names the columns that have no field unless one is named for them.
     pub fn new(
         job: &Job,
         table: Table,
         spelling: &Spelling,
         declared: &[ColumnType],
         unique_keys: Vec<UniqueKey>,
+        omitted: &[String],
     ) -> Result<Mapping, Error> {
         let mut operands: Vec<String> = job
             .converters
@@ -113,9 +117,22 @@ impl Mapping {
         operands.sort();
         operands.dedup();
         let mut all: Vec<String> = table.columns.iter().map(|column| column.name.clone()).collect();
-        let extra: Vec<String> =
-            operands.iter().filter(|word| !all.contains(word)).cloned().collect();
-        all.extend(extra);
+        let mut unlisted: Vec<usize> =
+            (0..all.len()).filter(|&column| !omitted.contains(&all[column])).collect();
+        if job.compatibility.expressions_only {
+            // Each field is a target of its own, beside any column of its name.
+            unlisted.retain(|&column| !table.columns[column].generated);
+            operands = match &job.values.columns {
+                Some(list) => job::names(list).into_iter().flatten().collect(),
+                None => unlisted.iter().map(|&column| all[column].clone()).collect(),
+            };
+            unlisted = (all.len()..all.len() + operands.len()).collect();
+            all.extend(operands.iter().cloned());
+        } else {
+            let extra: Vec<String> =
+                operands.iter().filter(|word| !all.contains(word)).cloned().collect();
+            all.extend(extra);
+        }
         let is_new = |field: &&String| all.iter().all(|name| fold_name(name) != fold_name(field));
         all.extend(job.rows.operation_field.as_ref().filter(is_new).cloned());
         let names = Names::new(all, table.columns.len());
@@ -127,16 +144,14 @@ impl Mapping {
             (0..names.len()).map(|index| binder.target(index, change.as_ref()).map(Arc::new));
         let targets = targets.collect::<Result<Vec<_>, _>>()?;
         let listed = job.values.columns.as_deref().map(|list| binder.listed(list)).transpose()?;
-        Ok(Mapping { table, targets, names, listed, change, operations })
+        Ok(Mapping { table, targets, names, listed, unlisted, change, operations })
     }
 
     /// The targets of a source's fields when no header names them.
     pub fn in_order(&self) -> Vec<Option<usize>> {
         self.listed.clone().unwrap_or_else(|| {
-            (0..self.table.columns.len())
-                .filter(|&index| self.targets[index].takes_a_field())
-                .map(Some)
-                .collect()
+            let unlisted = self.unlisted.iter().copied();
+            unlisted.filter(|&index| self.targets[index].takes_a_field()).map(Some).collect()
         })
     }
 
@@ -202,7 +217,10 @@ impl<'a> Binder<'a> {
             .collect();
 
         let assigned_to = column.filter(|_| !matches!(fill, Fill::Expression(_)));
-        let mut ty = assigned_to.map_or_else(ColumnType::text, |column| column.ty.clone());
+        let is_apart = self.job.compatibility.expressions_only;
+        let namesake = self.table.columns.iter().find(|column| is_apart && column.name == name);
+        let mut ty =
+            (assigned_to.or(namesake)).map_or_else(ColumnType::text, |column| column.ty.clone());
         let mut guard = None;
         if let Some((place, _)) = self.given("--type", &values.types, index)?.last() {
             let declared = &self.declared[place];
@@ -213,7 +231,7 @@ impl<'a> Binder<'a> {
             match (&declared.values, cut) {
                 (Type::Char(_), Some(length)) => converters.push(Converter::Pad(length)),
                 _ if *declared == ty => {}
-                (from, _) if from.is_text() || widens(from, &ty.values) => {
+                (from, _) if !is_apart && (from.is_text() || widens(from, &ty.values)) => {
                     guard = Some(from.clone())
                 }
                 _ => ty = declared.clone(),
@@ -261,7 +279,8 @@ impl<'a> Binder<'a> {
             force_null: self.is_in("--force-null", &values.force_null, index)?,
             force_not_null: self.is_in("--force-not-null", &values.force_not_null, index)?,
             path: self.given("--path", &values.path, index)?.last().map(|(_, path)| path.clone()),
-            is_operand: self.operands.iter().any(|word| word == name),
+            is_operand: self.operands.iter().any(|word| word == name)
+                && !(is_apart && column.is_some()),
         })
     }
 
@@ -280,7 +299,8 @@ impl<'a> Binder<'a> {
             ("--file-name-column", &options.file_name_column, Fill::FileName),
             ("--line-number-column", &options.line_number_column, Fill::LineNumber),
         ] {
-            if name.as_deref().map(|name| self.find(flag, name)).transpose()? == Some(index) {
+            if name.as_deref().map(|name| self.find_column(flag, name)).transpose()? == Some(index)
+            {
                 fills.push(fill);
             }
         }
@@ -323,7 +343,9 @@ impl<'a> Binder<'a> {
         let mut given = Vec::new();
         for (place, setting) in settings.iter().enumerate() {
             let for_all = setting.column == "*" && flag == "--convert";
-            if for_all || self.find(flag, &setting.column)? == index {
+            let fills = matches!(flag, "--constant" | "--expression");
+            let find = if fills { Self::find_column } else { Self::find };
+            if for_all || find(self, flag, &setting.column)? == index {
                 given.push((place, &setting.value));
             }
         }
@@ -340,6 +362,10 @@ impl<'a> Binder<'a> {
 
     fn find(&self, flag: &str, name: &str) -> Result<usize, Error> {
         self.names.find(name).ok_or_else(|| self.unknown(flag, name))
+    }
+
+    fn find_column(&self, flag: &str, name: &str) -> Result<usize, Error> {
+        self.names.find_column(name).ok_or_else(|| self.unknown(flag, name))
     }
 
     fn unknown(&self, flag: &str, name: &str) -> Error {

@@ -43,7 +43,14 @@ impl Names {
 
     /// As JSON's keys are matched.
     pub fn find_key(&self, name: &str) -> Option<usize> {
-        self.exact.get(name).copied().or_else(|| *self.folded.get(&fold(name))?)
+        let folded = || self.exact.get(&self.names[(*self.folded.get(&fold(name))?)?]);
+        self.exact.get(name).or_else(folded).copied()
+    }
+
+    /// Like `find`, which gives the field where a field and a column are apart and share the name.
+    pub fn find_column(&self, name: &str) -> Option<usize> {
+        let found = self.find(name)?;
+        self.names.iter().position(|known| *known == self.names[found])
     }
 
     /// The target of each cell. Empty and repeated ones match a table made from such a header.

@@ -39,6 +39,9 @@ pub struct Reject {
     pub(crate) lacks_line_end: bool,
     #[serde(skip)]
     pub(crate) is_conflict: bool,
+    /// Whether it could be read, and then failed a constraint, a trigger or an expression.
+    #[serde(skip)]
+    pub(crate) is_well_formed: bool,
     /// In its chunk, which orders records that share a line.
     #[serde(skip)]
     pub(crate) position: usize,

@@ -102,7 +102,7 @@ impl Survey<'_> {
                 .find(&setting.column)
                 .is_none_or(|column| !table.columns[column].ty.values.is_text())
         });
-        Mapping::new(&job, table, self.spelling, &self.declared, Vec::new())
+        Mapping::new(&job, table, self.spelling, &self.declared, Vec::new(), &[])
     }
 
     fn spelling_of(&self, names: &Names, column: usize) -> Result<Spelling, Error> {

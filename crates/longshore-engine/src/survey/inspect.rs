@@ -134,6 +134,7 @@ pub fn inspect(options: &InspectJob) -> Result<Inspection, Error> {
         &spelling,
         &survey.declared,
         Vec::new(),
+        &[],
     )?;
     let (mapping, source) = (Arc::new(mapping), &survey.sources[0]);
     survey.try_rows(&mapping, options.rows.unwrap_or(10).into(), &mut inspection)?;

@@ -10,6 +10,8 @@ use crate::{DialectError, LineEnd};
 pub enum Style {
     /// With quotes, as in RFC 4180. A quote opens only at a field's start.
     Csv,
+    /// With quotes, as in PostgreSQL's COPY. A quote opens anywhere in a field.
+    PostgresCsv,
     /// With escapes, as in PostgreSQL's COPY.
     Text,
 }

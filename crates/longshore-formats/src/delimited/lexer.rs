@@ -5,7 +5,7 @@
 //! those inside quotes.
 
 use crate::simd::{BLOCK, Kernel, Simd, alternate, first_bits, following};
-use crate::{Dialect, InstructionSet, LineEnd};
+use crate::{Dialect, InstructionSet, LineEnd, Style};
 
 /// What a block holds. A separator is marked at its first byte.
 #[derive(Clone, Copy, Default)]
@@ -38,6 +38,7 @@ pub(super) struct Lexer<'a> {
     eol: Eol,
     eol_byte: u8,
     quote: Option<u8>,
+    quotes_anywhere: bool,
     escape: Option<u8>,
     /// The null marker's second byte, if it is the escape and one more.
     null_letter: Option<u8>,
@@ -99,6 +100,7 @@ impl<'a> Lexer<'a> {
             eol,
             eol_byte,
             quote: dialect.quote,
+            quotes_anywhere: dialect.style == Style::PostgresCsv,
             escape: dialect.distinct_escape(),
             null_letter: match dialect.null[..] {
                 [first, letter] if Some(first) == dialect.text_escape() => Some(letter),
@@ -160,10 +162,16 @@ impl<'a> Lexer<'a> {
             following(delimiters | line_ends, &mut self.after_separator)
         };
 
-        let (mut quoted, mut after_closing_quotes) = (0, 0);
+        let (mut quoted, mut after_closing_quotes, mut late_quotes) = (0, 0, 0);
         if let Some(quote) = self.quote {
-            let quotes = simd.equal(bytes, quote) & present & !escaped;
-            (quoted, after_closing_quotes) = self.follow_quotes(simd, quotes, field_starts);
+            let quotes = simd.equal(bytes, quote) & present;
+            if self.quotes_anywhere {
+                (quoted, after_closing_quotes) = self.follow_all_quotes(simd, quotes, escaped);
+                late_quotes = quotes & quoted & !field_starts;
+            } else {
+                (quoted, after_closing_quotes) =
+                    self.follow_quotes(simd, quotes & !escaped, field_starts);
+            }
             escapes &= quoted;
             crs &= !quoted;
         } else if let Some(letter) = self.null_letter {
@@ -173,7 +181,8 @@ impl<'a> Lexer<'a> {
         }
 
         let after_crs = following(crs, &mut self.after_cr);
-        let mut irregular = escapes | after_closing_quotes & !(delimiters | line_ends | crs);
+        let mut irregular =
+            escapes | late_quotes | after_closing_quotes & !(delimiters | line_ends | crs);
         if self.eol == Eol::Cr {
             line_ends &= !after_crs | crs;
         } else {
@@ -226,6 +235,20 @@ impl<'a> Lexer<'a> {
             self.separator_end = self.at + last as usize + len;
         }
         carried | shift(*delimiters, delimiter.len()) | shift(*line_ends, eol.len())
+    }
+
+    /// Like `follow_quotes`, where every quote counts unless it is escaped inside quotes.
+    #[inline(always)]
+    fn follow_all_quotes<S: Simd>(&mut self, simd: S, quotes: u64, mut escaped: u64) -> (u64, u64) {
+        loop {
+            let quoted = simd.running_parity(quotes & !escaped) ^ self.quoted;
+            let outside = quotes & escaped & !quoted;
+            if outside == 0 {
+                self.quoted = 0u64.wrapping_sub(quoted >> 63);
+                return (quoted, following(quotes & !quoted, &mut self.after_closing_quote));
+            }
+            escaped &= !(outside & outside.wrapping_neg());
+        }
     }
 
     /// Returns the bytes inside quotes, and those that follow a closing quote.

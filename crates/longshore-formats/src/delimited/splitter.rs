@@ -4,10 +4,10 @@ use std::hint::select_unpredictable;
 use std::mem;
 
 use super::Marks;
-use super::unescape::{read_quoted, read_unquoted};
+use super::unescape::{read_partly_quoted, read_quoted, read_unquoted};
 use crate::records::Cell;
 use crate::simd::{Kernel, Simd, first_bits};
-use crate::{Dialect, DialectError, FieldKind, Flaw, InstructionSet, LineEnd, Records};
+use crate::{Dialect, DialectError, FieldKind, Flaw, InstructionSet, LineEnd, Records, Style};
 
 pub(crate) struct Splitter {
     dialect: Dialect,
@@ -150,12 +150,20 @@ impl Fill<'_> {
             let field = index - row.cells().start;
             let (scratch, start) = (&mut out.scratch, span.start);
             let from = scratch.len();
-            let (kind, flaw) = match dialect.quote.filter(|quote| text.get(start) == Some(quote)) {
-                Some(quote) => {
-                    let specials = [quote, dialect.escape.unwrap_or(quote)];
+            let specials = dialect.quote.map(|quote| [quote, dialect.escape.unwrap_or(quote)]);
+            let (kind, flaw) = match specials {
+                Some(specials @ [quote, _])
+                    if dialect.style == Style::PostgresCsv
+                        && text[span.clone()].contains(&quote) =>
+                {
+                    let flaw =
+                        read_partly_quoted(simd, dialect, specials, text, span, field, scratch);
+                    (FieldKind::Quoted, flaw)
+                }
+                Some(specials @ [quote, _]) if text.get(start) == Some(&quote) => {
                     (FieldKind::Quoted, read_quoted(simd, specials, text, span, field, scratch))
                 }
-                None => (FieldKind::Plain, read_unquoted(dialect, &text[span], field, scratch)),
+                _ => (FieldKind::Plain, read_unquoted(dialect, &text[span], field, scratch)),
             };
             *cell = Cell::in_scratch(from..scratch.len(), kind);
             row.flaw = match flaw {

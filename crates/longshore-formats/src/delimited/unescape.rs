@@ -10,15 +10,63 @@ use crate::{Dialect, Flaw, LineEnd};
 #[inline(always)]
 pub(super) fn read_quoted<S: Simd>(
     simd: S,
-    [quote, escape]: [u8; 2],
+    specials: [u8; 2],
     text: &[u8],
     span: Range<usize>,
     field: usize,
     out: &mut Vec<u8>,
 ) -> Option<Flaw> {
+    let Some(end) = read_to_closing_quote(simd, specials, text, span.clone(), out) else {
+        return Some(Flaw::UnclosedQuote { field });
+    };
+    out.extend_from_slice(&text[end..span.end]);
+    (end < span.end).then_some(Flaw::TextAfterQuote { field })
+}
+
+/// Like `read_quoted`, for a field in which quotes may open and close anywhere.
+#[inline(always)]
+pub(super) fn read_partly_quoted<S: Simd>(
+    simd: S,
+    dialect: &Dialect,
+    specials: [u8; 2],
+    text: &[u8],
+    Range { mut start, end }: Range<usize>,
+    field: usize,
+    out: &mut Vec<u8>,
+) -> Option<Flaw> {
+    let mut flaw = None;
+    while start < end {
+        if text[start] == specials[0] {
+            match read_to_closing_quote(simd, specials, text, start..end, out) {
+                Some(next) => start = next,
+                None => return flaw.or(Some(Flaw::UnclosedQuote { field })),
+            }
+        } else {
+            let len = memchr::memchr(specials[0], &text[start..end]).unwrap_or(end - start);
+            let part = &text[start..start + len];
+            if dialect.eol == LineEnd::Lf && part.contains(&b'\r') {
+                flaw = Some(Flaw::StrayCarriageReturn { field: Some(field) });
+            }
+            out.extend_from_slice(part);
+            start += len;
+        }
+    }
+    flaw
+}
+
+/// Appends what the quote at the span's start encloses. Returns the place after its closing.
+#[inline(always)]
+fn read_to_closing_quote<S: Simd>(
+    simd: S,
+    [quote, escape]: [u8; 2],
+    text: &[u8],
+    span: Range<usize>,
+    out: &mut Vec<u8>,
+) -> Option<usize> {
     let (mut len, mut after_dropped) = (out.len(), 0);
-    out.resize(len + span.len() + BLOCK, 0);
     for at in (span.start + 1..span.end).step_by(BLOCK) {
+        // A field of many quoted parts must not have room made for all of it each time.
+        out.resize(len + BLOCK, 0);
         let (bytes, in_field) = (simd.load_at(text, at).0, first_bits(span.end - at));
         let quotes = simd.equal(bytes, quote) & in_field;
         let escapes = if escape == quote { quotes } else { simd.equal(bytes, escape) & in_field };
@@ -34,16 +82,11 @@ pub(super) fn read_quoted<S: Simd>(
         len += keep.count_ones() as usize;
         if closing != 0 {
             out.truncate(len);
-            let rest = &text[at + closing.trailing_zeros() as usize + 1..span.end];
-            if rest.is_empty() {
-                return None;
-            }
-            out.extend_from_slice(rest);
-            return Some(Flaw::TextAfterQuote { field });
+            return Some(at + closing.trailing_zeros() as usize + 1);
         }
     }
     out.truncate(len);
-    Some(Flaw::UnclosedQuote { field })
+    None
 }
 
 /// Appends the value of `raw`, an unquoted field that has TEXT's escapes or a stray CR.

@@ -32,6 +32,9 @@ pub fn random_dialect(rng: &mut Rng) -> Dialect {
     ];
     loop {
         let mut dialect = if rng.u8(..3) == 0 { Dialect::text() } else { Dialect::csv() };
+        if dialect.style == Style::Csv && rng.u8(..3) == 0 {
+            dialect.style = Style::PostgresCsv;
+        }
         if rng.bool() {
             dialect.delimiter = pick(rng, &odd).to_vec();
         }

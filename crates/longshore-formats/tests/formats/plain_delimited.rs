@@ -95,14 +95,26 @@ impl<'a> Reader<'a> {
     }
 
     fn field(&mut self, field: usize) -> (Bytes, FieldKind) {
+        let quotes_anywhere = self.dialect.style == Style::PostgresCsv;
         if let Some(quote) = self.dialect.quote
+            && !quotes_anywhere
             && self.eat(&[quote])
         {
-            return (Bytes(self.quoted(quote, field)), FieldKind::Quoted);
+            let mut value = self.quoted(quote, field);
+            while let Some(byte) = self.next_unquoted() {
+                self.flaws.push(Flaw::TextAfterQuote { field });
+                value.push(byte);
+            }
+            return (Bytes(value), FieldKind::Quoted);
         }
         let (start, earlier_flaws, earlier_numbers) = (self.at, self.flaws.len(), self.numbers);
-        let mut value = Vec::new();
+        let (mut value, mut kind) = (Vec::new(), FieldKind::Plain);
         while let Some(byte) = self.next_unquoted() {
+            if quotes_anywhere && Some(byte) == self.dialect.quote {
+                value.extend(self.quoted(byte, field));
+                kind = FieldKind::Quoted;
+                continue;
+            }
             if self.dialect.style == Style::Text && Some(byte) == self.dialect.escape {
                 value.push(self.escaped(byte, field));
                 continue;
@@ -121,7 +133,7 @@ impl<'a> Reader<'a> {
         if has_numbers && text_flaw(raw, None).is_none() && text_flaw(&value, None).is_some() {
             self.flaws.push(Flaw::EscapesNotText { field });
         }
-        (Bytes(value), FieldKind::Plain)
+        (Bytes(value), kind)
     }
 
     fn quoted(&mut self, quote: u8, field: usize) -> Vec<u8> {
@@ -140,10 +152,6 @@ impl<'a> Reader<'a> {
                 self.flaws.push(Flaw::UnclosedQuote { field });
                 break;
             }
-        }
-        while let Some(byte) = self.next_unquoted() {
-            self.flaws.push(Flaw::TextAfterQuote { field });
-            value.push(byte);
         }
         value
     }

@@ -4,6 +4,7 @@ mod constraints;
 mod defaults;
 mod keys;
 mod name;
+mod serials;
 mod server;
 mod table;
 mod types;

@@ -59,7 +59,12 @@ pub fn find_orphans(
                 };
                 orphans.push((
                     row.parse(0)?,
-                    ServerRefusal { error: Box::new(error), row: None, column: None },
+                    ServerRefusal {
+                        error: Box::new(error),
+                        row: None,
+                        column: None,
+                        reading_a_value: false,
+                    },
                 ));
             }
         }

@@ -9,6 +9,8 @@ pub struct ServerRefusal {
     /// The row's index in the statement, when the server says.
     pub row: Option<usize>,
     pub column: Option<String>,
+    /// Whether it arose in a type's input function, before the row met any expression or constraint.
+    pub reading_a_value: bool,
 }
 
 impl ServerRefusal {
@@ -24,7 +26,7 @@ impl ServerRefusal {
             return Err(Box::new(error));
         }
         let column = input_column.map(str::to_owned).or_else(|| error.column.clone());
-        Ok(ServerRefusal { error: Box::new(error), row, column })
+        Ok(ServerRefusal { error: Box::new(error), row, column, reading_a_value })
     }
 
     /// Drops a cluster's account of where it happened. A segment may name the wrong line, and

@@ -71,6 +71,7 @@ pub struct DateTime {
     expected: Expected,
     zone: Arc<SessionZone>,
     keeps_utc_names: bool,
+    server_datestyle: bool,
 }
 
 impl DateTime {
@@ -89,6 +90,7 @@ impl DateTime {
             expected: if pattern.is_some() { with_pattern } else { without },
             zone: spelling.zone.clone(),
             keeps_utc_names: spelling.zone.keeps_utc_names(),
+            server_datestyle: spelling.server_datestyle,
         }
     }
 
@@ -184,6 +186,10 @@ impl DateTime {
     fn read_unusual(&self, text: &[u8]) -> Result<Reading, Refusal> {
         if let Some(infinity) = self.infinity(text) {
             return Ok(infinity);
+        }
+        // Greenplum reads more spellings than PostgreSQL, but none without a digit.
+        if self.server_datestyle && text.iter().any(u8::is_ascii_digit) {
+            return Ok(Reading::Unknown);
         }
         let verdict = match self.target {
             Target::Time if field_order::may_be_time(text) => Verdict::SameInEveryOrder,

@@ -4,6 +4,7 @@ mod bad_rows;
 mod change_model;
 mod changes;
 mod command_line;
+mod compatibility;
 mod converters;
 mod dialects;
 mod field_cases;

@@ -311,5 +311,6 @@ fn conflict(change: &Change, mapping: &Mapping) -> ServerRefusal {
             .into(),
         ..ServerError::default()
     };
-    ServerRefusal { error: error.into(), row: None, column: names.map(|names| names.join(", ")) }
+    let column = names.map(|names| names.join(", "));
+    ServerRefusal { error: error.into(), row: None, column, reading_a_value: false }
 }
