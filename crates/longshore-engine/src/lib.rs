@@ -31,6 +31,7 @@ pub mod survey;
 pub use control::{Control, Event, Progress};
 pub use error::Error;
 pub use load::load;
+pub use longshore_postgres::catalog::TableName;
 pub use longshore_postgres::{Stop, connection_keywords, try_without_password, without_password};
 pub use mapping::expression::words as expression_words;
 pub use plan::{OneStream, Plan};

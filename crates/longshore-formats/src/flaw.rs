@@ -101,7 +101,9 @@ impl Flaw {
             }
             Self::TooManyFields | Self::TooLong => "check --format, --delimiter and --eol",
             Self::Json(flaw) => flaw.remedy(),
-            Self::ShortLine { .. } => "check --widths and --width-unit, or pass --fill-missing-fields if trailing spaces were stripped",
+            Self::ShortLine { .. } => {
+                "check --widths and --width-unit, or pass --fill-missing-fields if trailing spaces were stripped"
+            }
             Self::SplitCharacter { .. } => "check --widths, --width-unit and --encoding",
             Self::UnexpectedLineEnd => {
                 "if each record has a line of its own, give no record length"

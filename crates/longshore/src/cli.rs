@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use longshore_engine::{Error, Report, without_password};
 
 use crate::output::{ReportFile, say};
-use crate::{copy, exit, export, inspect, jobfile, load, task};
+use crate::{copy, exit, export, gpload, inspect, jobfile, load, task};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -46,6 +46,18 @@ pub enum Command {
     /// Run a load, an export or a copy from a job file
     #[command(after_help = help(jobfile::EXAMPLES), args_override_self = true)]
     Run(jobfile::RunCommand),
+
+    /// Run a gpload control file; also when the binary is linked under the name gpload
+    Gpload(gpload::GploadCommand),
+}
+
+/// Under the name of a tool that it replaces, the binary runs the command of that name.
+pub fn with_linked_name(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let name = arguments.first().and_then(|program| Path::new(program).file_stem());
+    if let Some(tool) = ["gpload"].into_iter().find(|tool| name.is_some_and(|name| name == *tool)) {
+        arguments.splice(..1, ["longshore".into(), tool.into()]);
+    }
+    arguments
 }
 
 impl Command {
@@ -60,6 +72,7 @@ impl Command {
             Command::Copy(command) => task::run(&*command, &command.output),
             Command::Inspect(command) => inspect::run(&command),
             Command::Run(command) => jobfile::run(&command, arguments),
+            Command::Gpload(command) => gpload::run(&command),
         }
     }
 
@@ -69,7 +82,7 @@ impl Command {
             Command::Load(command) => Some(&mut command.output),
             Command::Export(command) => Some(&mut command.output),
             Command::Copy(command) => Some(&mut command.output),
-            Command::Inspect(_) | Command::Run(_) => None,
+            Command::Inspect(_) | Command::Run(_) | Command::Gpload(_) => None,
         }
     }
 }

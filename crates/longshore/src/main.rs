@@ -4,6 +4,7 @@ mod cli;
 mod copy;
 mod exit;
 mod export;
+mod gpload;
 mod inspect;
 mod jobfile;
 mod load;
@@ -21,7 +22,7 @@ use clap::Parser;
 use cli::Cli;
 
 fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().collect();
+    let arguments = cli::with_linked_name(std::env::args_os().collect());
     match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command.run(&arguments),
         Err(error) => cli::refuse(&error, &arguments),

@@ -40,7 +40,7 @@ pub fn string<'a>(
     Ok(string)
 }
 
-fn pair((keyword, value): &(String, String)) -> String {
+pub fn pair((keyword, value): &(String, String)) -> String {
     match value.is_empty() || value.contains(|c: char| c.is_whitespace() || "'\\".contains(c)) {
         true => format!("{keyword}='{}'", value.replace('\\', r"\\").replace('\'', r"\'")),
         false => format!("{keyword}={value}"),

@@ -3,8 +3,8 @@
 //! A file is turned back into a command line and parsed as one. Its keys, their shapes and their
 //! checks all come from the options' definitions, so a new option needs nothing here.
 
-mod connection;
-mod fault;
+pub mod connection;
+pub mod fault;
 pub mod keys;
 mod layers;
 mod layout;
@@ -13,10 +13,10 @@ mod print;
 mod settings;
 #[cfg(test)]
 mod tests;
-mod text;
+pub mod text;
 mod translate;
 mod variables;
-mod yaml;
+pub mod yaml;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -21,6 +21,8 @@ pub const QUOTE_IT: &str =
 pub struct Node {
     pub place: Place,
     pub shape: Shape,
+    /// Whether it is a scalar with no quotes and no tag.
+    pub is_bare: bool,
 }
 
 #[derive(Clone)]
@@ -129,7 +131,7 @@ struct Reader<'a> {
     lines: Vec<&'a str>,
     file: Rc<Path>,
     /// Each anchored node with its size.
-    anchors: HashMap<usize, (Shape, usize)>,
+    anchors: HashMap<usize, (Shape, bool, usize)>,
     bytes: usize,
 }
 
@@ -146,6 +148,7 @@ impl<'a> Reader<'a> {
         if depth > MAX_DEPTH {
             return Err(place.fault(format!("it is nested more than {MAX_DEPTH} levels deep")));
         }
+        let mut is_bare = matches!(event, Event::Scalar(_, ScalarStyle::Plain, _, None));
         let (shape, anchor, tag) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.bytes += text.len();
@@ -159,7 +162,9 @@ impl<'a> Reader<'a> {
             Event::MappingStart(anchor, tag) => (Shape::Map(self.entries(depth + 1)?), anchor, tag),
             Event::Alias(anchor) => {
                 let anchored = self.anchors.get(&anchor).cloned();
-                let (shape, bytes) = anchored.ok_or(place.fault("an alias refers to itself"))?;
+                let (shape, was_bare, bytes) =
+                    anchored.ok_or(place.fault("an alias refers to itself"))?;
+                is_bare = was_bare;
                 self.bytes += bytes;
                 (shape, 0, None)
             }
@@ -173,14 +178,14 @@ impl<'a> Reader<'a> {
             return Err(place.fault("with its aliases expanded the file is larger than 4 MiB"));
         }
         if anchor != 0 {
-            self.anchors.insert(anchor, (shape.clone(), self.bytes - bytes_before));
+            self.anchors.insert(anchor, (shape.clone(), is_bare, self.bytes - bytes_before));
         }
-        Ok(Some(Node { place, shape }))
+        Ok(Some(Node { place, shape, is_bare }))
     }
 
     fn entries(&mut self, depth: usize) -> Result<Vec<Entry>, Fault> {
         let mut entries = Vec::new();
-        while let Some(Node { place, shape }) = self.node(depth)? {
+        while let Some(Node { place, shape, .. }) = self.node(depth)? {
             let Shape::Text(key) = shape else {
                 return Err(place.fault(format!("a key is missing or is not text; {QUOTE_IT}")));
             };
