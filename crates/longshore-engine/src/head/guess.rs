@@ -202,10 +202,10 @@ fn is_data(row: &Row, below: &[&Row]) -> bool {
     };
     let counts_columns =
         (0..).zip(&row.cells).all(|(n, cell): (usize, _)| cell.text() == n.to_string());
-    looks.iter().any(|look| matches!(look, Look::Value | Look::Period))
-        && !looks.iter().enumerate().any(heads_figures)
-        && !(counts_columns && looks.len() > 1)
-        && !contrasts(row, below)
+    let may_be_header = looks.iter().enumerate().any(heads_figures)
+        || (counts_columns && looks.len() > 1)
+        || contrasts(row, below);
+    looks.iter().any(|look| matches!(look, Look::Value | Look::Period)) && !may_be_header
 }
 
 fn look(cell: &Cell) -> Look {
