@@ -180,6 +180,10 @@ fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
         (is_direct && table.kind == TableKind::View, "the target is a view"),
         (is_direct && table.traits.row_security, "row-level security applies to the table"),
         (is_direct && table.traits.rules, "the table has rules, which COPY ignores"),
+        (
+            is_direct && table.traits.row_triggers && table.dialect.is_cluster(),
+            "a cluster's COPY counts the rows that triggers drop",
+        ),
         (situation.computes, "the server must evaluate --expression or --type"),
     ];
     let needs_insert = needs_insert.iter().find(|(applies, _)| *applies).map(|(_, why)| why);

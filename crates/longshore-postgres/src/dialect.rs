@@ -71,6 +71,11 @@ impl Dialect {
         if self.is_cluster() { " DISTRIBUTED RANDOMLY" } else { "" }
     }
 
+    /// What follows the columns of a temporary table, whatever storage the server prefers.
+    pub(crate) fn heap(self) -> &'static str {
+        if self.is_cluster() { " WITH (appendonly = false)" } else { "" }
+    }
+
     pub(crate) fn phrases(self) -> &'static Phrases {
         if self == Dialect::Greenplum6 { &GREENPLUM_6 } else { &CURRENT }
     }

@@ -24,11 +24,11 @@ pub struct DefinitionOptions {
     #[arg(long, value_name = "[NAME=]ROWS", requires = "partition_by")]
     pub partition: Vec<String>,
 
-    /// Greenplum family: the distribution key, or random or replicated [default: the primary key]
+    /// Greenplum family: the distribution key, or random or replicated [default: the primary key, else random]
     #[arg(long, value_name = "A,B")]
     pub distributed_by: Option<String>,
 
-    /// Greenplum family: how rows are stored [default: row]
+    /// Greenplum family: make the table append-optimized, by row or by column [default: heap]
     #[arg(long, value_name = "STORAGE", ignore_case = true)]
     pub storage: Option<StorageName>,
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use longshore_postgres::catalog::{ColumnType, Table, TableName};
-use longshore_postgres::define::NewColumn;
-use longshore_postgres::{self as postgres, Connection, quote_identifier};
+use longshore_postgres::define::{Distribution, NewColumn};
+use longshore_postgres::{self as postgres, Connection, Dialect, quote_identifier};
 use longshore_storage::Source;
 
 use super::Load;
@@ -22,24 +22,42 @@ pub(super) fn create_table(
 ) -> Result<(), Error> {
     let mut proposal = propose(load, leader, None, sources)?;
     let definition = &mut proposal.definition;
+    let dialect = leader.dialect();
+    if dialect == Dialect::Greenplum6
+        && definition.storage.is_some()
+        && load.job.definition.primary_key.is_none()
+        && !definition.primary_key.is_empty()
+    {
+        // --key only suggests a primary key, which such a table cannot have.
+        let key = std::mem::take(&mut definition.primary_key);
+        definition.distribution.get_or_insert(Distribution::By(key));
+    }
     if load.job.run.dry_run {
-        let statements = definition.statements(&HashSet::new()).map_err(Error::Usage)?;
+        let statements = definition.statements(dialect, &HashSet::new()).map_err(Error::Usage)?;
         load.control.note(&format!("{};", statements.join(";\n")));
+        // Greenplum 6 cannot partition a temporary table.
+        definition.partitioning.take_if(|_| dialect == Dialect::Greenplum6);
     } else {
         load.control.note(&format!("new table {}: {}", load.name, list(&definition.columns)));
     }
     proposal.remarks.iter().for_each(|remark| load.control.note(remark));
-    if definition.distribution.is_some() || definition.storage.is_some() {
+    if !dialect.is_cluster() && (definition.distribution.is_some() || definition.storage.is_some())
+    {
         load.control.note("--distributed-by and --storage are not applied on this server");
     }
 
     (definition.schema, definition.name) = (name.schema(), name.bare());
     let statements =
-        definition.statements(&definition.taken_names(leader)?).map_err(Error::Usage)?;
+        definition.statements(dialect, &definition.taken_names(leader)?).map_err(Error::Usage)?;
     let created = leader.execute(&statements.join(";\n"));
-    created
-        .map(drop)
-        .map_err(|error| refused(&format!("cannot create {}", load.name), error, Error::Table))
+    let failure = format!("cannot create {}", load.name);
+    created.map_err(|error| refused(&failure, error, Error::Table))?;
+    match definition.kept_open_ends(leader)? {
+        true => Ok(()),
+        false => Err(Error::Table(format!(
+            "{failure}: a partition with an open end would overlap another"
+        ))),
+    }
 }
 
 /// Adds the fields that the table lacks, and says whether there were any. `table` is quoted SQL.

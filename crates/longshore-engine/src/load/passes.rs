@@ -227,7 +227,7 @@ pub(super) fn duty<'d>(
     let table = prepared.table();
     let is_plain_copy = prepared.route() == Route::Copy
         && !table.rewrites_rows()
-        && !(table.dialect.is_cluster() && table.traits.indexed);
+        && !(table.dialect.is_cluster() && (table.traits.indexed || table.traits.has_children));
     Duty {
         feed,
         account,

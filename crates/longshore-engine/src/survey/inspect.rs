@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
+use longshore_postgres::Dialect;
 use longshore_postgres::catalog::{ColumnType, TableName};
 use longshore_storage::{self as storage, OpenOptions, Selection, Source};
 
@@ -117,7 +118,7 @@ pub fn inspect(options: &InspectJob) -> Result<Inspection, Error> {
     let mut inspection = survey.describe_start()?;
     let proposal = survey.propose(&table)?;
     inspection.statements =
-        proposal.definition.statements(&HashSet::new()).map_err(Error::Usage)?;
+        proposal.definition.statements(Dialect::Postgres, &HashSet::new()).map_err(Error::Usage)?;
     inspection.remarks = proposal.remarks;
     for (column, _) in &proposal.computed {
         inspection

@@ -55,8 +55,9 @@ pub struct Traits {
     pub rules: bool,
     pub row_security: bool,
     pub temporary: bool,
-    /// It or a partition may have an index.
     pub indexed: bool,
+    /// Partitions, or tables that inherit from it.
+    pub has_children: bool,
     /// Rows land on another server, which commits by itself.
     pub foreign: bool,
 }
@@ -80,7 +81,7 @@ impl Table {
             dialect.phrases();
         connection.send_simple(&format!(
             "SELECT oid, relname, {relation_kind}, relpersistence = 't', {has_row_security},
-                    relhastriggers OR relhasrules, relhasindex OR relchecks > 0, relhasindex OR relhassubclass
+                    relhastriggers OR relhasrules, relhasindex OR relchecks > 0, relhasindex, relhassubclass
              FROM pg_class WHERE oid = {regclass};
              SELECT attname, atttypid, atttypmod, format_type(atttypid, atttypmod),
                     format_type(atttypid, -1), attnotnull, {is_generated},
@@ -112,6 +113,7 @@ impl Table {
             traits: Traits {
                 temporary: class.flag(3),
                 indexed: class.flag(7),
+                has_children: class.flag(8),
                 row_security: class.flag(4),
                 ..Traits::default()
             },
@@ -151,6 +153,15 @@ impl Table {
     /// Whether the server may store other rows than those sent, or another number of them.
     pub fn rewrites_rows(&self) -> bool {
         self.traits.row_triggers || self.traits.rules || self.traits.foreign
+    }
+
+    /// Whether LOCK takes it.
+    pub fn can_be_locked(&self) -> bool {
+        match self.kind {
+            TableKind::Foreign => false,
+            TableKind::View => self.dialect != Dialect::Greenplum6,
+            TableKind::Plain | TableKind::Partitioned => true,
+        }
     }
 
     pub fn references_itself(&self) -> bool {

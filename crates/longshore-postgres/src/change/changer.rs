@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::sql::{CONFLICTS, Statements};
+use super::cluster::ClusterSteps;
+use super::sql::{CONFLICTS, Statements, between};
 use super::stage::STAGE;
-use super::{Counts, OnConflict};
+use super::{Action, Counts, OnConflict};
 use crate::catalog::{TableKind, list, select, select_one};
 use crate::write::ServerRefusal;
 use crate::{Connection, Error, Outcome, ServerError};
@@ -14,6 +15,8 @@ const SUPERSEDED: &str = "pg_temp.longshore_superseded";
 
 /// The places of the rows that share their key, each with what its window function gave.
 const REPEATS: &str = "pg_temp.longshore_repeats";
+
+const UNDO: &str = "ROLLBACK TO longshore_change; RELEASE longshore_change";
 
 pub struct Changer<'a> {
     connection: &'a mut Connection,
@@ -30,9 +33,12 @@ impl<'a> Changer<'a> {
     ) -> Result<Changer<'a>, Error> {
         let mut changer = Changer { connection, statements, superseded: 0, is_indexed: false };
         let (change, key) = (statements.change, statements.key("source"));
-        changer.connection.execute(
-            "SELECT set_config(name, '64MB', true) FROM pg_settings WHERE name = 'work_mem' AND setting::int < 65536",
-        )?;
+        let (is_cluster, heap) = (changer.is_cluster(), statements.table.dialect.heap());
+        if !is_cluster {
+            changer.connection.execute(
+                "SELECT set_config(name, '64MB', true) FROM pg_settings WHERE name = 'work_mem' AND setting::int < 65536",
+            )?;
+        }
         let among_its_key = |function: &str| {
             format!(
                 "(SELECT longshore_place, {function} OVER (PARTITION BY {key} ORDER BY longshore_place)
@@ -40,10 +46,13 @@ impl<'a> Changer<'a> {
             )
         };
         if change.last_wins() {
-            changer.superseded = changer.count(&format!(
-                "CREATE TEMP TABLE longshore_repeats ON COMMIT DROP AS SELECT * FROM {} WHERE value IS NOT NULL",
-                among_its_key("lead(longshore_place)")
-            ))?;
+            changer.superseded = count(
+                changer.connection,
+                &format!(
+                    "CREATE TEMP TABLE longshore_repeats ON COMMIT DROP AS SELECT * FROM {} WHERE value IS NOT NULL",
+                    among_its_key("lead(longshore_place)")
+                ),
+            )?;
         } else if statements.has_waves() {
             changer.connection.execute(&format!(
                 "CREATE TEMP TABLE longshore_repeats ON COMMIT DROP AS SELECT * FROM {} WHERE value > 1;
@@ -52,21 +61,31 @@ impl<'a> Changer<'a> {
                  CREATE INDEX ON {STAGE} (longshore_wave) WHERE longshore_wave > 1",
                 among_its_key("row_number()")
             ))?;
-        } else {
+        } else if !is_cluster || matches!(change.action, Action::Apply(_)) {
             changer.index_places()?;
         }
         if changer.superseded > 0 {
+            let repeated = format!("{REPEATS} repeat WHERE longshore_place = repeat.place");
+            let (delete, moved) = (
+                format!("DELETE FROM {STAGE} earlier USING {repeated}"),
+                format!("repeat.value, earlier.*::{STAGE}"),
+            );
+            let set_aside = match is_cluster {
+                true => format!(
+                    "INSERT INTO {SUPERSEDED} SELECT {moved} FROM {STAGE} earlier, {repeated}; {delete}"
+                ),
+                false => format!(
+                    "WITH moved AS ({delete} RETURNING {moved}) INSERT INTO {SUPERSEDED} TABLE moved"
+                ),
+            };
             changer.connection.execute(&format!(
-                "CREATE TEMP TABLE {SUPERSEDED} (place bigint PRIMARY KEY, earlier {STAGE}) ON COMMIT DROP;
-                 ANALYZE {REPEATS};
-                 WITH moved AS (DELETE FROM {STAGE} earlier USING {REPEATS} repeat WHERE longshore_place = repeat.place
-                                RETURNING repeat.value, earlier.*::{STAGE})
-                 INSERT INTO {SUPERSEDED} TABLE moved"
+                "CREATE TEMP TABLE {SUPERSEDED} (place bigint PRIMARY KEY, earlier {STAGE}){heap} ON COMMIT DROP;
+                 ANALYZE {REPEATS}; {set_aside}"
             ))?;
         }
         if change.on_conflict() == OnConflict::Reject {
             changer.connection.execute(&format!(
-                "CREATE TEMP TABLE {CONFLICTS} (place bigint PRIMARY KEY) ON COMMIT DROP"
+                "CREATE TEMP TABLE {CONFLICTS} (place bigint PRIMARY KEY){heap} ON COMMIT DROP"
             ))?;
         }
         Ok(changer)
@@ -102,14 +121,16 @@ impl<'a> Changer<'a> {
 
     fn index_places(&mut self) -> Result<(), Error> {
         if !std::mem::replace(&mut self.is_indexed, true) {
+            // On a cluster, a unique index must hold the distribution key.
+            let unique = if self.is_cluster() { "" } else { "UNIQUE" };
             self.connection
-                .execute(&format!("CREATE UNIQUE INDEX ON {STAGE} (longshore_place)"))?;
+                .execute(&format!("CREATE {unique} INDEX ON {STAGE} (longshore_place)"))?;
         }
         Ok(())
     }
 
-    fn count(&mut self, sql: &str) -> Result<u64, Error> {
-        Ok(self.connection.execute(sql)?.last().and_then(Outcome::count).unwrap_or(0))
+    fn is_cluster(&self) -> bool {
+        self.statements.table.dialect.is_cluster()
     }
 
     /// The rows that are left out because a later one has the same key.
@@ -122,10 +143,33 @@ impl<'a> Changer<'a> {
         &mut self,
         places: RangeInclusive<u64>,
     ) -> Result<Result<Counts, ServerRefusal>, Error> {
-        let sql = self.statements.for_range(*places.start(), *places.end());
-        match self.run(&sql)? {
-            Ok(counts) => Ok(Ok(counts)),
-            Err(error) => ServerRefusal::new(*error, "").map(Err).map_err(Error::Server),
+        let (first, last) = places.into_inner();
+        let outcome = match self.is_cluster() {
+            true => self.run_on_cluster(&between(first, last))?,
+            false => self.run(&self.statements.for_range(first, last))?,
+        };
+        let error = match outcome {
+            Ok(counts) => return Ok(Ok(counts)),
+            Err(error) => error,
+        };
+        let mut refusal = ServerRefusal::new(*error, "").map_err(Error::Server)?;
+        if self.is_cluster() {
+            refusal.forget_segment();
+        }
+        Ok(Err(refusal))
+    }
+
+    fn run_on_cluster(&mut self, filter: &str) -> Result<Result<Counts, Box<ServerError>>, Error> {
+        self.connection.execute("SAVEPOINT longshore_change")?;
+        let steps = ClusterSteps {
+            connection: self.connection,
+            statements: self.statements,
+            counts: Counts::default(),
+        };
+        match steps.run(filter) {
+            Ok(counts) => self.connection.execute("RELEASE longshore_change").map(|_| Ok(counts)),
+            Err(Error::Server(error)) => self.connection.execute(UNDO).map(|_| Err(error)),
+            Err(other) => Err(other),
         }
     }
 
@@ -135,8 +179,7 @@ impl<'a> Changer<'a> {
         let outcomes = match self.connection.execute(&script) {
             Ok(outcomes) => outcomes,
             Err(Error::Server(error)) => {
-                self.connection
-                    .execute("ROLLBACK TO longshore_change; RELEASE longshore_change")?;
+                self.connection.execute(UNDO)?;
                 return Ok(Err(error));
             }
             Err(other) => return Err(other),
@@ -170,7 +213,7 @@ impl<'a> Changer<'a> {
         };
         if change.on_conflict() != OnConflict::Skip
             || !refusal.is_conflict()
-            || !refusal.error.constraint.iter().any(is_own)
+            || !(self.is_cluster() || refusal.error.constraint.iter().any(is_own))
         {
             return Ok(false);
         }
@@ -186,15 +229,18 @@ impl<'a> Changer<'a> {
             return Ok(None);
         }
         let sql = format!(
-            "WITH back AS (INSERT INTO {STAGE} SELECT (earlier).* FROM {SUPERSEDED} WHERE place = {refused}
-                           RETURNING longshore_place)
-             SELECT max(longshore_place) FROM back"
+            "INSERT INTO {STAGE} SELECT (earlier).* FROM {SUPERSEDED} WHERE place = {refused}
+             RETURNING longshore_place"
         );
-        let row = select_one(self.connection, &sql)?;
-        let place = row.get(0).map(|_| row.parse(0)).transpose()?;
+        let place = select(self.connection, &sql)?.first().map(|row| row.parse(0)).transpose()?;
         self.superseded -= u64::from(place.is_some());
         Ok(place)
     }
+}
+
+/// How many rows the last statement handled.
+pub(super) fn count(connection: &mut Connection, sql: &str) -> Result<u64, Error> {
+    Ok(connection.execute(sql)?.last().and_then(Outcome::count).unwrap_or(0))
 }
 
 /// The places in this range of the rows that [`OnConflict::Reject`] set aside.

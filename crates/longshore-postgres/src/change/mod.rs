@@ -4,6 +4,7 @@
 //! [`Changer`] then moves any range of places into the table with set-based statements.
 
 mod changer;
+mod cluster;
 mod sql;
 mod stage;
 

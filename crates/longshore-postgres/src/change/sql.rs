@@ -11,6 +11,11 @@ use crate::{quote_identifier, quote_literal};
 
 pub(super) const CONFLICTS: &str = "pg_temp.longshore_conflicts";
 
+/// The filter for the staged rows in a range of places.
+pub(super) fn between(first: u64, last: u64) -> String {
+    format!("source.longshore_place BETWEEN {first} AND {last}")
+}
+
 /// What the statements are made from.
 pub struct Statements<'a> {
     pub table: &'a Table,
@@ -28,7 +33,7 @@ pub struct Statements<'a> {
 impl Statements<'_> {
     /// The statement for the rows in a range of places.
     pub(super) fn for_range(&self, first: u64, last: u64) -> String {
-        let filter = format!("source.longshore_place BETWEEN {first} AND {last}");
+        let filter = between(first, last);
         match self.change.action {
             _ if self.has_steps() => self.in_steps(&filter),
             Action::Update => self.update(&filter),
@@ -40,7 +45,9 @@ impl Statements<'_> {
     pub(super) fn has_steps(&self) -> bool {
         let change = self.change;
         matches!(change.action, Action::Apply(_))
-            || (!change.last_wins() && !self.key_columns().is_empty())
+            || (!change.last_wins()
+                && !self.key_columns().is_empty()
+                && !self.table.dialect.is_cluster())
     }
 
     /// Whether rows of different keys are independent, so that a step can be a wave: the first
@@ -54,7 +61,8 @@ impl Statements<'_> {
         (change.unique_keys.is_empty() || change.sole_key().is_some())
             && !change.is_intercepted(self.table)
             && !self.table.references_itself()
-            && !self.numbers_rows
+            // Segments draw numbers in no order anyway.
+            && (!self.numbers_rows || self.table.dialect.is_cluster())
     }
 
     /// A join on the only unique key finds conflicts faster than the index does row by row.
@@ -70,6 +78,7 @@ impl Statements<'_> {
     pub(super) fn upsert(&self) -> Option<String> {
         let change = self.change;
         let is_same = change.last_wins()
+            && !self.table.dialect.is_cluster()
             && change.action != Action::Update
             && change.condition.is_none()
             && change.sole_key().is_some_and(|key| !key.is_deferrable)
@@ -253,7 +262,7 @@ impl Statements<'_> {
         })
     }
 
-    fn assignments(&self) -> Vec<String> {
+    pub(super) fn assignments(&self) -> Vec<String> {
         let assignment = |column: usize| {
             let name = self.name(column);
             format!("{name} = {}", self.value(column, &format!("target.{name}")))
@@ -261,7 +270,7 @@ impl Statements<'_> {
         self.updated_columns().map(assignment).collect()
     }
 
-    fn insert_from(&self, source: &str) -> String {
+    pub(super) fn insert_from(&self, source: &str) -> String {
         let is_set =
             |column: &usize| self.ever_given.has(*column) || self.pinned.contains_key(column);
         let columns = || (0..self.table.columns.len()).filter(is_set);
@@ -281,9 +290,10 @@ impl Statements<'_> {
             }
         };
         format!(
-            "INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} FROM {source}",
+            "INSERT INTO {} ({}) {} SELECT {} FROM {source}",
             self.table.sql,
             list(columns().map(|column| self.name(column))),
+            self.table.dialect.phrases().overriding,
             list(columns().map(value))
         )
     }
@@ -299,11 +309,11 @@ impl Statements<'_> {
         }
     }
 
-    fn has_match(&self) -> String {
+    pub(super) fn has_match(&self) -> String {
         format!("EXISTS (SELECT FROM {} target WHERE {})", self.table.sql, self.matches())
     }
 
-    fn matches(&self) -> String {
+    pub(super) fn matches(&self) -> String {
         format!("({}) = ({})", self.key("target"), self.key("source"))
     }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{Change, Operation};
-use crate::catalog::{Column, ColumnType, Table, list, select};
+use crate::catalog::{Column, ColumnType, Table, list, select, select_one};
 use crate::write::{Assignment, Route, RowFormat, Rows, SourceField, Statement};
 use crate::{Connection, Error, quote_identifier};
 
@@ -21,6 +21,8 @@ const BOOKKEEPING: [(&str, &str, u32); 3] = [
 pub struct Stage {
     table: Table,
     definition: String,
+    /// On a cluster it is the target's, so that each segment joins its own rows.
+    distribution: String,
     /// For each column, the SQL of its default.
     pub(super) defaults: Vec<String>,
 }
@@ -35,10 +37,11 @@ impl Stage {
         target: &Table,
         change: &Change,
     ) -> Result<Stage, Error> {
+        let is_identity = target.dialect.phrases().is_identity;
         let sql = format!(
             "WITH RECURSIVE typed AS (
                SELECT attnum, atttypid AS type, atttypmod AS modifier, attcollation,
-                      CASE WHEN attidentity <> '' THEN format('nextval(%L::regclass)',
+                      CASE WHEN {is_identity} THEN format('nextval(%L::regclass)',
                              pg_get_serial_sequence(attrelid::regclass::text, attname))
                            ELSE pg_get_expr(coalesce(adbin, typdefaultbin), attrelid) END AS fill
                FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
@@ -47,8 +50,8 @@ impl Stage {
                UNION ALL SELECT attnum, typbasetype, typtypmod, attcollation, fill
                FROM typed JOIN pg_type ON oid = type AND typtype = 'd')
              SELECT concat(format_type(type, modifier), ' COLLATE ' || (
-                      SELECT format('%s.%I', collnamespace::regnamespace, collname)
-                      FROM pg_collation WHERE oid = attcollation)), coalesce(fill, 'NULL')
+                      SELECT format('%I.%I', nspname, collname) FROM pg_collation c, pg_namespace n
+                      WHERE c.oid = attcollation AND n.oid = collnamespace)), coalesce(fill, 'NULL')
              FROM typed JOIN pg_type ON oid = type AND typtype <> 'd' ORDER BY attnum",
             target.oid
         );
@@ -60,6 +63,15 @@ impl Stage {
         });
         let bookkeeping = BOOKKEEPING.iter().map(|(name, ty, _)| format!("{name} {ty}"));
         let definition = list(own.chain(bookkeeping));
+
+        let mut distribution = target.dialect.anywhere().to_owned();
+        if target.dialect.is_cluster() {
+            let sql = format!("SELECT pg_get_table_distributedby({})", target.oid);
+            let row = select_one(connection, &sql)?;
+            if row.text(0).starts_with("DISTRIBUTED BY") {
+                distribution = format!(" {}", row.text(0));
+            }
+        }
 
         let mut table =
             Table { sql: STAGE.into(), name: "longshore_changes".into(), ..target.clone() };
@@ -74,6 +86,7 @@ impl Stage {
         Ok(Stage {
             table,
             definition,
+            distribution,
             defaults: rows.iter().map(|row| row.text(1).into()).collect(),
         })
     }
@@ -81,8 +94,10 @@ impl Stage {
     /// Makes the connection's own stage, which goes with its transaction.
     pub fn create(&self, connection: &mut Connection) -> Result<(), Error> {
         let sql = format!(
-            "CREATE TEMP TABLE {STAGE} ({}, longshore_wave bigint DEFAULT 1) ON COMMIT DROP",
-            self.definition
+            "CREATE TEMP TABLE {STAGE} ({}, longshore_wave bigint DEFAULT 1){} ON COMMIT DROP{}",
+            self.definition,
+            self.table.dialect.heap(),
+            self.distribution
         );
         connection.execute(&sql).map(drop)
     }

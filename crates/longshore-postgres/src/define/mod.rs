@@ -1,6 +1,7 @@
 //! Describing a table that is to be created, and writing its DDL.
 
 mod axis;
+mod cluster;
 mod names;
 mod partitions;
 mod syntax;
@@ -62,7 +63,7 @@ pub enum Distribution {
     Replicated,
 }
 
-/// How a Greenplum-family server stores rows.
+/// How a Greenplum-family server stores the rows of an append-optimized table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Storage {
     Row,
@@ -107,10 +108,14 @@ impl Definition {
         self.partitioning.as_ref().map_or(Ok(()), Partitioning::check)
     }
 
-    /// The statements that create the table and its partitions on PostgreSQL, which has no
-    /// distribution or storage to choose. Generated names avoid those `taken`.
-    pub fn statements(&self, taken: &HashSet<String>) -> Result<Vec<String>, String> {
+    /// The statements that create the table and its partitions. Generated names avoid those `taken`.
+    pub fn statements(
+        &self,
+        dialect: Dialect,
+        taken: &HashSet<String>,
+    ) -> Result<Vec<String>, String> {
         self.check()?;
+        self.check_for(dialect)?;
         let names = |key: &[String]| list(key.iter().map(|name| written(name)));
         let mut lines: Vec<String> = self.columns.iter().map(NewColumn::sql).collect();
         if !self.primary_key.is_empty() {
@@ -118,18 +123,32 @@ impl Definition {
         }
         let table = self.sql();
         let create = format!("CREATE TABLE {table} (\n    {}\n)", lines.join(",\n    "));
-        let Some(by) = &self.partitioning else { return Ok(vec![create]) };
+        let (storage, distribution) =
+            (self.storage_clause(dialect), self.distribution_clause(dialect));
+        let Some(by) = &self.partitioning else {
+            return Ok(vec![format!("{create}{storage}{distribution}")]);
+        };
 
-        let key = self.columns.iter().find(|column| column.name == by.columns[0]);
-        let children = by.children(key.expect("the key was checked"))?;
-        let mut statements =
-            vec![format!("{create} PARTITION BY {} ({})", by.method.sql(), names(&by.columns))];
-        for (name, child) in names::of_children(&self.name, &children, taken)?.iter().zip(&children)
-        {
-            let name = self.beside(name);
-            statements.push(format!("CREATE TABLE {name} PARTITION OF {table} {}", child.rows));
+        let partition_by = format!("PARTITION BY {} ({})", by.method.sql(), names(&by.columns));
+        let children = self.children(by)?;
+        let child_names = names::of_children(&self.name, &children, taken)?;
+        if dialect == Dialect::Greenplum6 {
+            let partitions = cluster::inline_partitions(&child_names, &children);
+            return Ok(vec![format!(
+                "{create}{storage}{distribution} {partition_by} {partitions}"
+            )]);
+        }
+        let mut statements = vec![format!("{create} {partition_by}{distribution}")];
+        for (name, child) in child_names.iter().zip(&children) {
+            let (name, rows) = (self.beside(name), child.holds.sql());
+            statements.push(format!("CREATE TABLE {name} PARTITION OF {table} {rows}{storage}"));
         }
         Ok(statements)
+    }
+
+    fn children(&self, by: &Partitioning) -> Result<Vec<partitions::Child>, String> {
+        let key = self.columns.iter().find(|column| column.name == by.columns[0]);
+        by.children(key.expect("the key was checked"))
     }
 
     /// The table's name in SQL.

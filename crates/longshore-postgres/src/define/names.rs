@@ -20,6 +20,19 @@ const RESERVED: &str = "\
     system_user table tablesample then to trailing true union unique user using variadic verbose \
     when where window with";
 
+/// Those that only a Greenplum-family server does not.
+const RESERVED_ON_CLUSTERS: [&str; 9] = [
+    "decode",
+    "distributed",
+    "exclude",
+    "following",
+    "log",
+    "partition",
+    "preceding",
+    "scatter",
+    "unbounded",
+];
+
 /// The names that no column of a table can have.
 pub const SYSTEM_COLUMNS: [&str; 7] =
     ["cmax", "cmin", "ctid", "gp_segment_id", "tableoid", "xmax", "xmin"];
@@ -36,7 +49,8 @@ pub fn written(name: &str) -> String {
     let is_letter = |c: char| c == '_' || (c.is_alphabetic() && !c.is_uppercase());
     let is_plain = name.starts_with(is_letter)
         && name.chars().all(|c| is_letter(c) || c.is_ascii_digit())
-        && !is_reserved(name);
+        && !is_reserved(name)
+        && !RESERVED_ON_CLUSTERS.contains(&name);
     if is_plain { name.into() } else { quote_identifier(name) }
 }
 

@@ -14,12 +14,57 @@ pub(super) struct Child {
     pub stem: Option<String>,
     /// The end of its name, unless the stem is all of it.
     pub label: Option<String>,
-    /// `FOR VALUES …` or `DEFAULT`.
-    pub rows: String,
+    pub holds: Holds,
+}
+
+/// A partition's rows, with values as SQL.
+pub(super) enum Holds {
+    Default,
+    List(String),
+    Hash { modulus: u32, remainder: u32 },
+    Range(Limit, Limit),
+}
+
+#[derive(Clone)]
+pub(super) enum Limit {
+    Open,
+    At(String),
+    /// This many microseconds after a local time, which only the server can place.
+    After {
+        moment: String,
+        grain: i128,
+    },
+}
+
+impl Holds {
+    /// What follows `PARTITION OF`.
+    pub fn sql(&self) -> String {
+        let limit = |limit: &Limit, open: &str| match limit {
+            Limit::Open => open.into(),
+            Limit::At(value) => value.clone(),
+            Limit::After { moment, grain } => {
+                format!("timestamptz {moment} + interval '{grain} microseconds'")
+            }
+        };
+        match self {
+            Holds::Default => "DEFAULT".into(),
+            Holds::List(values) => format!("FOR VALUES IN ({values})"),
+            Holds::Hash { modulus, remainder } => {
+                format!("FOR VALUES WITH (MODULUS {modulus}, REMAINDER {remainder})")
+            }
+            Holds::Range(from, to) => {
+                format!(
+                    "FOR VALUES FROM ({}) TO ({})",
+                    limit(from, "MINVALUE"),
+                    limit(to, "MAXVALUE")
+                )
+            }
+        }
+    }
 }
 
 /// A partition's label and its rows.
-type Part = (String, String);
+type Part = (String, Holds);
 
 impl Partitioning {
     /// Finds what is wrong, whatever the key's type.
@@ -52,7 +97,7 @@ impl Partitioning {
         let mut children = Vec::new();
         for (place, partition) in (1..).zip(&self.partitions) {
             let (parts, is_series) = match &partition.rows {
-                Rows::Default => (Ok(vec![("default".into(), "DEFAULT".into())]), false),
+                Rows::Default => (Ok(vec![("default".into(), Holds::Default)]), false),
                 Rows::List(values) => (listed(key, values), false),
                 &Rows::Hash { modulus, remainder } => {
                     (hashed(modulus, remainder), remainder.is_none())
@@ -61,12 +106,12 @@ impl Partitioning {
                     (ranged(key, start.as_ref(), end.as_ref(), every.as_deref()), every.is_some())
                 }
             };
-            for (label, rows) in parts.map_err(|problem| format!("--partition: {problem}"))? {
+            for (label, holds) in parts.map_err(|problem| format!("--partition: {problem}"))? {
                 let is_fit = (1..=24).contains(&label.len())
                     && label.chars().all(|c| c.is_alphanumeric() || c == '_');
                 let label = if is_fit { label.to_lowercase() } else { format!("p{place}") };
                 let label = (is_series || partition.name.is_none()).then_some(label);
-                children.push(Child { stem: partition.name.clone(), label, rows });
+                children.push(Child { stem: partition.name.clone(), label, holds });
             }
             if children.len() > MOST_PARTITIONS {
                 return Err(format!(
@@ -92,19 +137,14 @@ fn listed(key: &NewColumn, values: &[Option<String>]) -> Result<Vec<Part>, Strin
         |value: &Option<String>| value.as_ref().map_or(Ok("NULL".into()), |it| literal(key, it));
     let literals = values.iter().map(sql).collect::<Result<Vec<_>, _>>()?;
     let label = values.first().cloned().flatten().unwrap_or("null".into());
-    Ok(vec![(label, format!("FOR VALUES IN ({})", list(literals)))])
+    Ok(vec![(label, Holds::List(list(literals)))])
 }
 
 fn hashed(modulus: u32, remainder: Option<u32>) -> Result<Vec<Part>, String> {
     if modulus <= remainder.unwrap_or(0) {
         return Err("the modulus must be above 0, and above the remainder".into());
     }
-    let part = |remainder: u32| {
-        (
-            remainder.to_string(),
-            format!("FOR VALUES WITH (MODULUS {modulus}, REMAINDER {remainder})"),
-        )
-    };
+    let part = |remainder: u32| (remainder.to_string(), Holds::Hash { modulus, remainder });
     Ok(remainder
         .map_or(0..modulus, |one| one..one + 1)
         .take(MOST_PARTITIONS + 1)
@@ -124,8 +164,8 @@ fn ranged(
     let to = end.map(|bound| range.edge(bound, bound.inclusive)).transpose()?;
 
     let mut edges = vec![match (&from, &to) {
-        (Some(from), _) => (from.label.clone(), from.sql.clone()),
-        (None, to) => (format!("to_{}", to.as_ref().map_or("", |to| &to.label)), "MINVALUE".into()),
+        (Some(from), _) => (from.label.clone(), from.limit.clone()),
+        (None, to) => (format!("to_{}", to.as_ref().map_or("", |to| &to.label)), Limit::Open),
     }];
     if let Some(every) = every {
         let (Some(from), Some(to)) = (&from, &to) else {
@@ -133,9 +173,9 @@ fn ranged(
         };
         edges.extend(range.steps(from, to, every)?);
     }
-    edges.push((String::new(), to.map_or("MAXVALUE".into(), |to| to.sql)));
-    let part = |pair: &[Part]| {
-        (pair[0].0.clone(), format!("FOR VALUES FROM ({}) TO ({})", pair[0].1, pair[1].1))
+    edges.push((String::new(), to.map_or(Limit::Open, |to| to.limit)));
+    let part = |pair: &[(String, Limit)]| {
+        (pair[0].0.clone(), Holds::Range(pair[0].1.clone(), pair[1].1.clone()))
     };
     Ok(edges.windows(2).map(part).collect())
 }
@@ -152,7 +192,7 @@ struct Edge {
     /// Whether the edge lies just after the bound.
     is_after: bool,
     label: String,
-    sql: String,
+    limit: Limit,
 }
 
 impl Range<'_> {
@@ -166,14 +206,14 @@ impl Range<'_> {
         };
         let Some(axis) = &self.axis else {
             let sql = if is_after { Err(no_neighbour()) } else { literal(self.key, value) }?;
-            return Ok(Edge { point: None, is_after, label: value.clone(), sql });
+            return Ok(Edge { point: None, is_after, label: value.clone(), limit: Limit::At(sql) });
         };
         let point = axis.point(value).ok_or_else(|| {
             format!("{value:?} is not exactly a value of {column}, written like {}", axis.example())
         })?;
         let (exact, mut label) = (axis.sql(point.at, &point.offset), axis.label(point.at));
-        let sql = match (axis, axis.grain()) {
-            _ if !is_after => exact,
+        let limit = match (axis, axis.grain()) {
+            _ if !is_after => Limit::At(exact),
             (_, None) => return Err(no_neighbour()),
             (Axis::Timestamp { .. }, _) if !point.has_time => {
                 return Err(format!(
@@ -183,21 +223,21 @@ impl Range<'_> {
             }
             // Only the server knows whether the clocks change at this moment.
             (Axis::Timestamp { has_zone: true, .. }, Some(grain)) if point.offset.is_empty() => {
-                format!("timestamptz {exact} + interval '{grain} microseconds'")
+                Limit::After { moment: exact, grain }
             }
             (_, Some(grain)) => match point.at.checked_add(grain).filter(|&at| axis.holds(at)) {
                 Some(next) => {
                     label = axis.label(next);
-                    axis.sql(next, &point.offset)
+                    Limit::At(axis.sql(next, &point.offset))
                 }
-                None => "MAXVALUE".into(),
+                None => Limit::Open,
             },
         };
-        Ok(Edge { label, point: Some(point), is_after, sql })
+        Ok(Edge { label, point: Some(point), is_after, limit })
     }
 
     /// The edges between two others. They are counted from the start as it was written.
-    fn steps(&self, from: &Edge, to: &Edge, every: &str) -> Result<Vec<Part>, String> {
+    fn steps(&self, from: &Edge, to: &Edge, every: &str) -> Result<Vec<(String, Limit)>, String> {
         let column = self.key.sql();
         let (Some(axis), Some(start), Some(end)) = (&self.axis, &from.point, &to.point) else {
             return Err(format!(
@@ -222,6 +262,6 @@ impl Range<'_> {
         // An inclusive end on a step has a partition of its own, as 2025 has in 2020 to 2025.
         let inner = points.take_while(|&at| at < end.at || (at == end.at && to.is_after));
         let inner = inner.filter(|&at| at > first).take(MOST_PARTITIONS);
-        Ok(inner.map(|at| (axis.label(at), axis.sql(at, &start.offset))).collect())
+        Ok(inner.map(|at| (axis.label(at), Limit::At(axis.sql(at, &start.offset)))).collect())
     }
 }

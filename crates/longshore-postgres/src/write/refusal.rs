@@ -37,6 +37,10 @@ impl ServerRefusal {
         if let Some(at) = message.rfind("  (seg").filter(|&at| message[at..].contains(" pid=")) {
             message.truncate(at);
         }
+        // A segment's error loses its fields on the way, and only its words name the constraint.
+        let named =
+            message.split_once(" constraint \"").and_then(|(_, name)| name.strip_suffix('"'));
+        self.error.constraint = self.error.constraint.take().or(named.map(str::to_owned));
     }
 
     /// Without what repeats the row, for keeping many.
@@ -62,11 +66,11 @@ impl ServerRefusal {
             "23502" => "give the column a value",
             "23503" => "load the referenced row first, or correct the key",
             _ if self.is_conflict() => "remove the repeated row, or correct its key",
-            "23514" | "22M01"
-                if self.error.constraint.is_none()
-                    && !self.error.message.contains("check constraint") =>
-            {
+            "23514" | "22M01" if self.error.constraint.is_none() => {
                 "add a partition for it, or correct the value"
+            }
+            _ if moves_a_row(&self.error) => {
+                "this server cannot move a row to another partition; delete it and insert it again"
             }
             _ => "correct the row",
         }
@@ -86,11 +90,17 @@ pub fn blames_a_row(error: &ServerError, reading_a_value: bool) -> bool {
         }
         // A row-level security policy, as opposed to a missing grant.
         (_, "42501") => error.routine.as_deref() == Some("ExecWithCheckOptions"),
+        _ if moves_a_row(error) => true,
         // Some input functions report a bad value as a syntax, lookup, depth or internal error.
         ("42" | "3F" | "0A" | "54", _) | (_, "XX000") => reading_a_value,
         // A trigger's own error code.
         _ => error.routine.as_deref() == Some("exec_stmt_raise"),
     }
+}
+
+/// Greenplum 6's answer to an update that changes a row's partition.
+fn moves_a_row(error: &ServerError) -> bool {
+    error.code == "0A000" && error.message.starts_with("moving tuple from partition")
 }
 
 /// The row and column in a context such as `COPY t, line 7, column price: "x"`.

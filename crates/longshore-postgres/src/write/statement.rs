@@ -101,7 +101,10 @@ impl Statement {
                 )
             }
             Route::Rehearsal => {
-                let stand_in = format!("pg_temp.{}", quote_identifier(&table.name));
+                if table.traits.temporary {
+                    relation = "longshore_rehearsal".into();
+                }
+                let stand_in = format!("pg_temp.{}", quote_identifier(&relation));
                 let checks = checks_on(table, fields, assignments);
                 format!(
                     "CREATE TABLE {stand_in} ({definitions}{checks}){anywhere}; {}",

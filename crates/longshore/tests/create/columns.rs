@@ -1,5 +1,7 @@
 //! The names and types that a created table's columns get.
 
+use longshore_testkit::on_cluster;
+
 use crate::columns;
 use crate::lab::{Lab, numbered};
 
@@ -63,6 +65,8 @@ fn every_key_word_becomes_a_name_that_needs_no_quotes() {
     let words = lab.query("SELECT word FROM pg_get_keywords() WHERE word <> 'bigint'");
     let file = format!("{}\n{}\n", words.join(","), vec!["1"; words.len()].join(","));
     let names = created(&mut lab, "f.csv", file, &["--header"]).replace(" bigint", "");
+    // A cluster's own reserved words keep their names, so that a file makes the same table anywhere.
+    let names = if on_cluster() { "*" } else { &names };
     assert_eq!(lab.query(&format!("SELECT {names} FROM t")), [vec!["1"; words.len()].join("|")]);
 }
 
@@ -166,9 +170,11 @@ fn a_load_that_fails_or_is_dry_leaves_no_table() {
     create(&["--primary-key", "idd"]).fails(2, &["did you mean \"id\""]);
     create(&["--type", "n=int); DROP TABLE bystander; --"]).fails(2, &["--type"]);
     create(&["--primary-key", "id", "--distributed-by", "n"]).fails(2, &["must include \"n\""]);
-    create(&["--dry-run", "--distributed-by", "id", "--storage", "column"])
-        .ok()
-        .says(&["CREATE TABLE t (", "not applied"]);
+    create(&["--dry-run", "--distributed-by", "id", "--storage", "column"]).ok().says(&[
+        "CREATE TABLE t (",
+        if on_cluster() { "DISTRIBUTED BY (id)" } else { "not applied" },
+    ]);
+    create(&["--dry-run", "--type", "n=inet"]).fails(1, &["line 2", "inet"]);
     lab.run(&["f.csv", "--primary-key", "id"]).fails(2, &["add --create"]);
     lab.load("f.csv", "", &["--create"]).fails(1, &["--columns and --type"]);
     assert_eq!(

@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use longshore_testkit::cluster_lacks;
+
 use crate::columns;
 use crate::lab::{Lab, Run, numbered};
 
@@ -50,6 +52,9 @@ CREATE TABLE my_sales (
 
 #[test]
 fn its_ddl_is_what_create_runs() {
+    if cluster_lacks("PARTITION OF") {
+        return;
+    }
     let mut lab = Lab::new("");
     let file = "id,Select,day,net\n1,a,31.01.2024,2\n";
     let options = [

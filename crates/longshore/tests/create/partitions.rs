@@ -1,5 +1,7 @@
 //! Partitions, judged by where the server puts rows.
 
+use longshore_testkit::{cluster_lacks, on_cluster};
+
 use crate::lab::{Lab, Run};
 
 /// Creates table `t` with one column `k`, and loads these values, which have `|` between them.
@@ -79,6 +81,9 @@ fn lists_and_hashes_take_their_rows() {
     load(&lab, "text", "list", &lists, r"de|it's, \|New York|null|x|").ok();
     let homes_by_value = lab.query(r#"SELECT tableoid::regclass FROM t ORDER BY k COLLATE "C""#);
     assert_eq!(homes_by_value, ["eu", "eu", "t_p2", "t_null", "t_default", "t_p2"]);
+    if cluster_lacks("hash partitions") {
+        return;
+    }
 
     load(&lab, "int", "hash", &["modulus 3"], "1|2|3|4|5|6|7|8|9").ok();
     let used = "SELECT DISTINCT tableoid::regclass::text FROM t ORDER BY 1";
@@ -90,6 +95,9 @@ fn lists_and_hashes_take_their_rows() {
 
 #[test]
 fn generated_names_fit_and_never_collide() {
+    if cluster_lacks("hash partitions") {
+        return;
+    }
     let stem = "é".repeat(30);
     let mut lab = Lab::new(&format!("CREATE SCHEMA s; CREATE TABLE s.{stem}_0 ()"));
     for table in [format!("s.{stem}_a"), format!("s.{stem}_b")] {
@@ -120,13 +128,15 @@ fn what_cannot_be_exact_is_refused() {
         ("timestamptz", "start 2024-01-01 end 2024-01-02 every 1 hour", "offset"),
         ("int", "values 1", "partitions by RANGE"),
         ("int", "from 1 to 2", "write [NAME=]"),
-        ("int", "t=default", "used twice"),
+        ("int", "t=end 1", "used twice"),
     ] {
         load(&lab, ty, "range", &[partition], "").fails(2, &[why]);
     }
     load(&lab, "date", "list", &["values 03/04/2025"], "").fails(2, &["ambiguous"]);
-    load(&lab, "int", "hash", &["modulus 4000000000"], "").fails(2, &["at most 2000"]);
+    let too_many = if on_cluster() { "no hash partitions" } else { "at most 2000" };
+    load(&lab, "int", "hash", &["modulus 4000000000"], "").fails(2, &[too_many]);
     load(&lab, "int", "range", &["end 5", "start 4"], "1").fails(1, &["overlap"]);
+    load(&lab, "int", "range", &["start 1", "start 4 end 9"], "1").fails(1, &["overlap"]);
     load(&lab, "int", "range", &["end 5"], "1|5").fails(1, &["line 3", "no partition"]);
     assert_eq!(lab.query("SELECT to_regclass('t')"), ["∅"]);
 }

@@ -2,6 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use longshore_testkit::on_cluster;
+
 use crate::lab::{Lab, PARALLEL, numbered};
 
 const GUARDED: &str = "
@@ -10,6 +12,17 @@ const GUARDED: &str = "
     CREATE TABLE t (id int PRIMARY KEY, shelf int REFERENCES shelf DEFERRABLE INITIALLY DEFERRED,
                     qty int NOT NULL CHECK (qty >= 0), code code, host inet, words tsvector) PARTITION BY RANGE (id);
     CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (1000)";
+
+/// A check stands in for the foreign key, which a cluster does not enforce.
+const GUARDED_ON_CLUSTER: &str = r#"
+    CREATE DOMAIN code AS text CHECK (VALUE ~ '^[a-z]+$');
+    CREATE TABLE t (id int PRIMARY KEY, shelf int CONSTRAINT "no shelf (7)" CHECK (shelf <> 7),
+                    qty int NOT NULL CHECK (qty >= 0), code code, host inet, words tsvector)
+    PARTITION BY RANGE (id) (START (0) END (1000))"#;
+
+fn guarded() -> Lab {
+    Lab::new(if on_cluster() { GUARDED_ON_CLUSTER } else { GUARDED })
+}
 
 /// A bad record of each kind, with its column and words of its cause.
 const BAD: [(&str, &str, &str); 11] = [
@@ -32,7 +45,7 @@ fn good(id: usize) -> String {
 
 #[test]
 fn each_kind_fails_the_job_by_default_and_names_its_line() {
-    let mut lab = Lab::new(GUARDED);
+    let mut lab = guarded();
     for (record, column, cause) in BAD {
         let contents = numbered("id,shelf,qty,code,host,words", 300, |id| {
             if id == 250 { record.into() } else { good(id) }
@@ -49,7 +62,7 @@ fn each_kind_fails_the_job_by_default_and_names_its_line() {
 
 #[test]
 fn each_kind_is_set_aside_byte_for_byte_by_every_method() {
-    let mut lab = Lab::new(GUARDED);
+    let mut lab = guarded();
     let header = "id,shelf,qty,code,host,words";
     let contents =
         numbered(header, 222, |id| if id % 20 == 0 { BAD[id / 20 - 1].0.into() } else { good(id) })
@@ -82,7 +95,7 @@ fn each_kind_is_set_aside_byte_for_byte_by_every_method() {
 
 #[test]
 fn the_earliest_bad_row_is_the_one_named() {
-    let lab = Lab::new(GUARDED);
+    let lab = guarded();
     lab.load("f.csv", "1,1,1,a,,\n2,7,1,a,,\n3,1,-1,a,,\n4,1,x,a,,\n", &[]).fails(1, &["line 2,"]);
 }
 
@@ -183,7 +196,7 @@ fn a_failure_that_is_no_rows_fault_is_never_a_reject() {
     let mut lab = Lab::new(
         "CREATE TABLE t (id int);
          CREATE FUNCTION broken() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM FROM missing; RETURN NEW; END';
-         CREATE TRIGGER broken BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION broken();
+         CREATE TRIGGER broken BEFORE INSERT ON t FOR EACH ROW EXECUTE PROCEDURE broken();
          CREATE SEQUENCE short MAXVALUE 2; CREATE TABLE u (n int DEFAULT nextval('short'), id int)",
     );
     lab.load("f.csv", "id\n1\n2\n3\n", &["--reject-limit", "unlimited"])
@@ -212,7 +225,7 @@ fn a_dry_run_finds_bad_rows_and_changes_nothing() {
     lab.run(&["f.csv", "--dry-run"]).fails(1, &["line 3"]);
     lab.load("g.csv", "1,\n2,nowhere\n", &["--dry-run", "--table", "plain", "--streams", "2"])
         .fails(1, &["line 2"]);
-    let untouched = "SELECT count(*), (SELECT is_called FROM t_n_seq), to_regclass('err'), to_regnamespace('longshore') FROM t";
+    let untouched = "SELECT count(*), (SELECT is_called FROM t_n_seq), to_regclass('err'), (SELECT oid FROM pg_namespace WHERE nspname = 'longshore') FROM t";
     assert_eq!(lab.query(untouched), ["0|f|∅|∅"]);
     assert!(!lab.path("longshore-rejects").exists());
 }

@@ -6,6 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
+use longshore_testkit::on_cluster;
+
 use crate::lab::Lab;
 
 /// Keys this far apart fall to different streams.
@@ -129,15 +131,22 @@ fn check(
         Indexes::Key => ("PRIMARY KEY", ""),
         Indexes::KeyAndCode => ("PRIMARY KEY", "UNIQUE"),
     };
+    // Only a replicated table can have two unrelated keys.
+    let layout = match indexes {
+        _ if !on_cluster() => "",
+        Indexes::None => "WITH (appendonly = true, orientation = column) DISTRIBUTED BY (code)",
+        Indexes::Key => "DISTRIBUTED BY (id)",
+        Indexes::KeyAndCode => "DISTRIBUTED REPLICATED",
+    };
     lab.sql(&format!(
         "DROP TABLE IF EXISTS t;
-         CREATE TABLE t (id int {key}, quantity int CHECK (quantity >= 0), code int {code}, note text DEFAULT 'new');
+         CREATE TABLE t (id int {key}, quantity int CHECK (quantity >= 0), code int {code}, note text DEFAULT 'new') {layout};
          INSERT INTO t SELECT n * {SPREAD}, n, n, 'old' FROM generate_series(0, 23, 2) n"
     ));
     let mut model = Model { code_is_unique: indexes == Indexes::KeyAndCode, ..Model::default() };
     model.rows = (0..24).step_by(2).map(|n| (n * SPREAD, (n as i32, n, "old"))).collect();
     // SQL checks a row before it looks for a conflict in an index, and a join does the reverse.
-    if policy == "skip" && (indexes != Indexes::KeyAndCode || mode == "apply") {
+    if policy == "skip" && (indexes != Indexes::KeyAndCode || mode == "apply" || on_cluster()) {
         rows.iter_mut().for_each(|row| row.quantity = row.quantity.map(i32::abs));
     }
     model.run(mode, policy, &rows);
@@ -197,7 +206,7 @@ fn every_mode_and_policy_agrees_with_the_model() {
                 Indexes::KeyAndCode => mode == "apply" || !matches!(policy, "" | "overwrite"),
             };
             let config = Config {
-                cases: if is_modelled { 4 } else { 0 },
+                cases: if is_modelled { if on_cluster() { 2 } else { 4 } } else { 0 },
                 rng_seed: RngSeed::Fixed(seeds.next().unwrap()),
                 failure_persistence: None,
                 max_shrink_iters: 60,

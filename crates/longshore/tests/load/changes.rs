@@ -1,5 +1,7 @@
 //! Updates, merges, change feeds and conflicts, beyond what the model covers.
 
+use longshore_testkit::{cluster_lacks, on_cluster};
+
 use crate::lab::{Lab, PARALLEL, Run, numbered};
 
 const TABLE: &str = "
@@ -31,6 +33,9 @@ fn chosen_columns_and_a_condition_narrow_an_update() {
 
 #[test]
 fn what_a_file_or_a_record_omits_is_kept_or_defaulted() {
+    if cluster_lacks("generated columns") {
+        return;
+    }
     let mut lab = Lab::new(&format!(
         "{TABLE}; CREATE DOMAIN code AS text NOT NULL DEFAULT 'c';
          ALTER TABLE t ADD code code, ADD at timestamptz DEFAULT now(), ADD twice int GENERATED ALWAYS AS (id * 2) STORED"
@@ -67,6 +72,9 @@ fn a_matched_row_need_not_be_fit_to_insert_and_may_be_in_a_child_table() {
 
 #[test]
 fn new_rows_draw_on_an_identity_in_file_order() {
+    if cluster_lacks("identity columns") {
+        return;
+    }
     let mut lab =
         Lab::new("CREATE TABLE t (n int GENERATED ALWAYS AS IDENTITY, id int UNIQUE, x int)");
     let contents = numbered("id,x", 50, |n| format!("{},{n}", 90_000 - n * 1000));
@@ -104,7 +112,7 @@ fn keys_are_equal_as_the_server_compares_them() {
         assert_eq!((counts(&run), lab.number("SELECT n FROM t")), ([1, 0, 0, 1, 0], 2), "{ty}");
         match reason {
             Some(reason) => drop(run.on_one_stream(reason)),
-            None => assert_eq!(run.count("streams"), 3, "{ty}"),
+            None => assert_eq!(run.count("streams"), if on_cluster() { 1 } else { 3 }, "{ty}"),
         }
     }
 }
@@ -140,7 +148,7 @@ fn a_merge_updates_a_key_that_another_writer_adds_meanwhile() {
         writer.batch_execute("BEGIN; INSERT INTO t VALUES (1, 0)").unwrap();
         lab.write("f.csv", "1,1\n");
         let job = lab.spawn(&["f.csv", "--mode", "merge", "--key", "id", "--streams", "2"]);
-        lab.await_true("SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'");
+        lab.await_a_lock_wait();
         writer.batch_execute("COMMIT").unwrap();
         assert_eq!((counts(&Run::of(job).ok()), lab.rows()), ([0, 1, 0, 0, 0], vec!["1|1".into()]));
     }
@@ -148,6 +156,9 @@ fn a_merge_updates_a_key_that_another_writer_adds_meanwhile() {
 
 #[test]
 fn skip_and_reject_cover_every_kind_of_unique_index() {
+    if cluster_lacks("unique indexes without the distribution key") {
+        return;
+    }
     let mut lab = Lab::new("");
     for constraints in [
         "CREATE UNIQUE INDEX ON t (lower(name)); CREATE UNIQUE INDEX ON t (id) WHERE id > 0",
@@ -206,6 +217,9 @@ fn a_feed_has_its_own_words_and_a_delete_needs_only_the_key() {
 
 #[test]
 fn rows_may_refer_to_later_ones_beside_a_bad_row() {
+    if cluster_lacks("foreign keys") {
+        return;
+    }
     let mut lab = Lab::new("CREATE TABLE t (id int PRIMARY KEY, boss int REFERENCES t)");
     let arguments = [&MERGE[..], &["--reject-limit", "2", "--rejects", "bad.csv"]].concat();
     lab.load("f.csv", "1,2\n2,3\n7,8\n8,9\n3,4\n4,\n", &arguments).ok();
@@ -214,6 +228,9 @@ fn rows_may_refer_to_later_ones_beside_a_bad_row() {
 
 #[test]
 fn views_partitions_and_triggers_take_a_merge() {
+    if cluster_lacks("PARTITION OF") {
+        return;
+    }
     let mut lab = Lab::new(
         "CREATE TABLE t (id int PRIMARY KEY, n int) PARTITION BY RANGE (id);
          CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (5000); INSERT INTO t VALUES (1, 0);
@@ -224,7 +241,7 @@ fn views_partitions_and_triggers_take_a_merge() {
         lab.load("f.csv", "1,1\n1000,1\n9000,1\n", &tolerant).ok().says(&["line 3", "partition"]);
     assert_eq!((counts(&run), run.count("streams")), ([1, 1, 0, 0, 1], 3));
     lab.load("f.csv", "1,2\n2,2\n", &["--mode", "merge", "--key", "id", "--table", "v"]).ok();
-    lab.sql("CREATE TRIGGER same BEFORE UPDATE ON low FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()");
+    lab.sql("CREATE TRIGGER same BEFORE UPDATE ON low FOR EACH ROW EXECUTE PROCEDURE suppress_redundant_updates_trigger()");
     let run = lab.load("f.csv", "1,2\n2,3\n", &tolerant).ok().on_one_stream("triggers");
     assert_eq!((counts(&run), run.count("rows_diverted")), ([0, 1, 0, 0, 0], 1));
     assert_eq!(lab.rows(), ["1|2", "2|3", "1000|1"]);

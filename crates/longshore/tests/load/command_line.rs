@@ -113,7 +113,7 @@ fn ctrl_c_rolls_back_while_the_source_or_the_server_is_silent() {
     lab.await_true("SELECT pg_relation_size('t') > 0");
     lab.write("f.csv", "1\n");
     let waiting_for_a_lock = lab.spawn(&[&["f.csv"], &PARALLEL[..]].concat());
-    lab.await_true("SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'");
+    lab.await_a_lock_wait();
 
     for (child, signal) in [(waiting_for_a_lock, Signal::TERM), (waiting_for_input, Signal::INT)] {
         kill_process(Pid::from_child(&child), signal).unwrap();

@@ -1,5 +1,7 @@
 //! Delimiters, quotes, escapes, nulls and line ends, given and detected.
 
+use longshore_testkit::on_cluster;
+
 use crate::lab::Lab;
 
 const TABLE: &str = "CREATE TABLE t (id int, a text, b text)";
@@ -107,10 +109,12 @@ fn other_bytes_than_utf8_name_the_encoding_flag() {
 
 #[test]
 fn a_date_that_depends_on_datestyle_never_reaches_the_server() {
-    let mut lab = Lab::new(
+    // Greenplum 6 has no arrays of domains.
+    let element = if on_cluster() { "date" } else { "due" };
+    let mut lab = Lab::new(&format!(
         "CREATE DOMAIN due AS date; CREATE TYPE stay AS (guest text, arrives date);
-         CREATE TABLE t (d date, due due, ds due[], r daterange, s stay, at timestamptz)",
-    );
+         CREATE TABLE t (d date, due due, ds {element}[], r daterange, s stay, at timestamptz)"
+    ));
     for (column, value) in [
         ("d", "03/04/2025"),
         ("due", "03.04.25"),

@@ -3,6 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
+use longshore_testkit::cluster_lacks;
+
 use crate::lab::Lab;
 
 #[derive(Deserialize)]
@@ -29,6 +31,12 @@ fn check_all(extra: &[&str]) {
     let cases: Vec<Case> = serde_json::from_str(include_str!("field_cases.json")).unwrap();
     let mut lab = Lab::new("");
     for Case { id, table, file_name, content, content_base64, args, expect } in cases {
+        if ["GENERATED", "REFERENCES"]
+            .iter()
+            .any(|word| table.contains(word) && cluster_lacks(word))
+        {
+            continue;
+        }
         lab.sql(&format!("DROP SCHEMA public CASCADE; CREATE SCHEMA public; {table}"));
         let content = content.map_or_else(
             || BASE64_STANDARD.decode(content_base64.unwrap()).unwrap(),

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
 
-use longshore_testkit::{Database, Server};
+use longshore_testkit::{Database, Server, cluster_lacks};
 use proptest::prelude::Rng;
 use proptest::test_runner::TestRunner;
 
@@ -54,6 +54,9 @@ fn split(lab: &mut Lab, extra: &[&str]) {
 
 #[test]
 fn killing_the_client_at_any_point_leaves_all_rows_or_none() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(&format!(
         "{TABLE}; DO $$ BEGIN IF current_setting('server_version_num')::int >= 140000 THEN EXECUTE
            format('ALTER DATABASE %I SET client_connection_check_interval = 1', current_database()); END IF; END $$"
@@ -98,6 +101,9 @@ fn killing_the_client_at_any_point_leaves_all_rows_or_none() {
 
 #[test]
 fn a_split_merge_is_completed_by_the_keys_that_are_missing() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(&format!("{TABLE}; ALTER TABLE t ADD UNIQUE (note)"));
     lab.write("f.csv", contents());
     for mode in [["--mode", "merge"], ["--on-conflict", "reject"]] {
@@ -113,6 +119,9 @@ fn a_split_merge_is_completed_by_the_keys_that_are_missing() {
 
 #[test]
 fn emptying_the_table_gives_a_split_load_up() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", contents());
     split(&mut lab, &[]);
@@ -123,6 +132,9 @@ fn emptying_the_table_gives_a_split_load_up() {
 
 #[test]
 fn a_follower_ended_at_the_gate_gives_exit_3_and_the_rerun_completes_the_load() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", contents() + &"bad,row\n".repeat(30));
     let tolerant = ["--reject-limit", "30", "--error-table", "err"];
@@ -143,6 +155,9 @@ fn a_follower_ended_at_the_gate_gives_exit_3_and_the_rerun_completes_the_load() 
 
 #[test]
 fn a_split_load_is_completed_only_from_the_same_sources_options_and_storage() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", contents());
     split(&mut lab, &[]);
@@ -162,6 +177,9 @@ fn a_split_load_is_completed_only_from_the_same_sources_options_and_storage() {
 
 #[test]
 fn a_lost_reply_to_the_commit_is_looked_up() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     for streams in ["1", "3"] {
         let mut lab = Lab::new(TABLE);
         lab.write("f.csv", contents());
@@ -183,6 +201,9 @@ fn a_lost_reply_to_the_commit_is_looked_up() {
 
 #[test]
 fn a_connection_cut_anywhere_gives_a_true_exit_code() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", contents());
     let countdown = Arc::new(AtomicUsize::new(usize::MAX));
@@ -210,6 +231,9 @@ fn a_connection_cut_anywhere_gives_a_true_exit_code() {
 
 #[test]
 fn a_server_crash_at_the_gate_is_a_plain_failure() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let server = Arc::new(Server::start());
     let mut lab = Lab::in_database(Database::on(&server), &format!("{TABLE}; CHECKPOINT"));
     lab.write("f.csv", contents());
@@ -227,6 +251,9 @@ fn a_server_crash_at_the_gate_is_a_plain_failure() {
 
 #[test]
 fn the_same_key_at_both_ends_is_an_error_or_a_reject_and_the_first_wins() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new("CREATE TABLE t (id numeric PRIMARY KEY, note text)");
     // Several repeats, so that some pair is sure to fall on different streams.
     let repeats: String = (1..=12).map(|n| format!("{}.0,second\n", n * 7)).collect();
@@ -242,6 +269,9 @@ fn the_same_key_at_both_ends_is_an_error_or_a_reject_and_the_first_wins() {
 
 #[test]
 fn a_lock_queued_between_the_streams_does_not_hang_them() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", contents());
     // The followers' first COPY is held until an exclusive lock is queued behind the leader.
@@ -261,6 +291,9 @@ fn a_lock_queued_between_the_streams_does_not_hang_them() {
 
 #[test]
 fn the_roles_timeouts_do_not_split_a_load() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", contents());
     let name = lab.db.name().to_owned();

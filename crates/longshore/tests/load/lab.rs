@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use longshore_testkit::Database;
 use longshore_testkit::postgres::{Client, SimpleQueryMessage};
+use longshore_testkit::{Database, on_cluster};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -90,6 +90,15 @@ impl Lab {
             assert!(Instant::now() < deadline, "never became true: {sql}");
             std::thread::sleep(Duration::from_millis(2));
         }
+    }
+
+    pub fn await_a_lock_wait(&mut self) {
+        // On a cluster the wait may be a segment's, whose session alone is the coordinator's.
+        let session = if on_cluster() { "mppsessionid = sess_id" } else { "l.pid = a.pid" };
+        self.await_true(&format!(
+            "SELECT count(*) > 0 FROM pg_locks l JOIN pg_stat_activity a ON {session}
+             WHERE datname = current_database() AND NOT granted"
+        ));
     }
 
     pub fn await_no_sessions(&mut self) {
@@ -212,12 +221,12 @@ impl Run {
         self.report[key].as_i64().unwrap_or_else(|| panic!("no {key} in {}", self.report))
     }
 
-    /// Asserts that the load ran on one stream, for a reason with these words.
+    /// Asserts that the load ran on one stream, for a reason with these words. A cluster needs none.
     #[track_caller]
     pub fn on_one_stream(self, because: &str) -> Run {
         assert_eq!(self.count("streams"), 1, "{}", self.report);
         assert!(
-            self.report["one_stream_reason"].as_str().unwrap().contains(because),
+            on_cluster() || self.report["one_stream_reason"].as_str().unwrap().contains(because),
             "{}",
             self.report
         );

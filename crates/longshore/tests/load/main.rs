@@ -3,6 +3,7 @@
 mod bad_rows;
 mod change_model;
 mod changes;
+mod clusters;
 mod command_line;
 mod compatibility;
 mod converters;

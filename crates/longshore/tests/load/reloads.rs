@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use longshore_testkit::cluster_lacks;
+
 use crate::lab::{Lab, numbered};
 
 const TABLE: &str =
@@ -14,8 +16,8 @@ fn large() -> String {
 
 #[test]
 fn a_failed_load_undoes_every_action() {
-    let mut lab = Lab::new(&format!("{TABLE}; CREATE TABLE log (step text, rows bigint)"));
-    let log = |step: &str| format!("INSERT INTO log SELECT '{step}', count(*) FROM t; -- $$");
+    let mut lab = Lab::new(&format!("{TABLE}; CREATE TABLE steps (step text, rows bigint)"));
+    let log = |step: &str| format!("INSERT INTO steps SELECT '{step}', count(*) FROM t; -- $$");
     let (before, after) = (log("before"), log("after"));
     for action in ["--truncate", "--clear"] {
         let arguments = [action, "--before-sql", &before, "--after-sql", &after];
@@ -23,11 +25,14 @@ fn a_failed_load_undoes_every_action() {
         lab.load("f.csv", "2,a\n3,b\n", &[&arguments[..], &["--after-sql", "SELECT 1/0"]].concat())
             .fails(1, &["--after-sql: division by zero"]);
         lab.run(&["f.csv", action, "--dry-run", "--before-sql", &before]).ok();
-        assert_eq!((lab.rows(), lab.number("SELECT count(*) FROM log")), (vec!["1|old".into()], 0));
+        assert_eq!(
+            (lab.rows(), lab.number("SELECT count(*) FROM steps")),
+            (vec!["1|old".into()], 0)
+        );
         lab.run(&[&["f.csv"], &arguments[..]].concat()).ok().on_one_stream("emptied");
         assert_eq!(lab.rows(), ["2|a", "3|b"]);
-        assert_eq!(lab.query("TABLE log"), ["before|1", "after|2"]);
-        lab.sql("TRUNCATE t, log; INSERT INTO t VALUES (1, 'old')");
+        assert_eq!(lab.query("TABLE steps ORDER BY rows"), ["before|1", "after|2"]);
+        lab.sql("TRUNCATE t, steps; INSERT INTO t VALUES (1, 'old')");
     }
 }
 
@@ -62,6 +67,9 @@ fn a_source_without_rows_empties_a_table_only_if_allowed() {
 
 #[test]
 fn nothing_cascades() {
+    if cluster_lacks("foreign keys") {
+        return;
+    }
     let mut lab = Lab::new(TABLE);
     lab.write("f.csv", "1,new\n");
     for rule in ["ON DELETE CASCADE", "ON DELETE SET NULL", ""] {
@@ -81,6 +89,9 @@ fn nothing_cascades() {
 
 #[test]
 fn a_reload_leaves_the_schema_exactly_as_it_was() {
+    if cluster_lacks("indexes built after the rows") {
+        return;
+    }
     let mut lab = Lab::new(
         r#"CREATE TABLE t (id int, name text NOT NULL, a int, b int, c int, d int,
                           CONSTRAINT "t Key" PRIMARY KEY (id) INCLUDE (a) WITH (fillfactor = 70),
@@ -132,6 +143,9 @@ fn a_reload_leaves_the_schema_exactly_as_it_was() {
 
 #[test]
 fn a_truncated_table_gets_frozen_rows() {
+    if cluster_lacks("frozen rows") {
+        return;
+    }
     let lab = Lab::new(TABLE);
     let mut reader = lab.db.client();
     reader.batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1").unwrap();

@@ -1,5 +1,7 @@
 //! Kinds of table and column, and when they need one stream, one statement or inserts.
 
+use longshore_testkit::{cluster_lacks, on_cluster};
+
 use crate::lab::{Lab, PARALLEL, numbered};
 
 fn ids(rows: usize) -> String {
@@ -64,8 +66,10 @@ fn odd_types_and_spellings_store_what_the_server_would() {
 
 #[test]
 fn a_sequence_numbers_rows_in_file_order_around_odd_values() {
-    let mut lab =
-        Lab::new("CREATE TABLE t (n bigint GENERATED ALWAYS AS IDENTITY, id int, d date)");
+    let mut lab = Lab::new(&format!(
+        "CREATE TABLE t (n {}, id int, d date)",
+        if on_cluster() { "bigserial" } else { "bigint GENERATED ALWAYS AS IDENTITY" }
+    ));
     let contents = numbered("id,d", 500, |id| {
         format!("{id},{}", if id % 97 == 0 { "Jan 5 2020" } else { "2020-01-05" })
     });
@@ -89,6 +93,9 @@ fn a_later_file_that_needs_the_sequence_restarts_on_one_stream() {
 
 #[test]
 fn defaults_are_the_same_on_several_streams_as_on_one() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new(
         "CREATE TABLE t (id int, at timestamptz DEFAULT now(), day date DEFAULT current_date,
                          xact bigint DEFAULT txid_current(), luck float DEFAULT random(), tag text DEFAULT 'x')",
@@ -125,13 +132,16 @@ fn awkward_names_stay_names() {
 
 #[test]
 fn triggers_on_a_partition_get_one_stream_and_their_difference_is_reported() {
+    if cluster_lacks("hash partitions") {
+        return;
+    }
     let mut lab = Lab::new(
         "CREATE TABLE t (id int, name text NOT NULL) PARTITION BY HASH (id);
          CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0);
          CREATE FUNCTION vet() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
            RAISE NOTICE 'row %', NEW.id; NEW.name := 'filled';
            IF NEW.id = 7 THEN RAISE 'unlucky'; END IF; IF NEW.id % 2 = 0 THEN RETURN NULL; END IF; RETURN NEW; END $$;
-         CREATE TRIGGER vet BEFORE INSERT ON t0 FOR EACH ROW EXECUTE FUNCTION vet()",
+         CREATE TRIGGER vet BEFORE INSERT ON t0 FOR EACH ROW EXECUTE PROCEDURE vet()",
     );
     let run = lab.load("f.csv", ids(10), &[&PARALLEL[..], &["--reject-limit", "1"]].concat());
     let run =
@@ -142,10 +152,13 @@ fn triggers_on_a_partition_get_one_stream_and_their_difference_is_reported() {
 
 #[test]
 fn a_statement_trigger_fires_once_whatever_the_batches_and_bad_rows() {
+    if cluster_lacks("transition tables") {
+        return;
+    }
     let mut lab = Lab::new(
         "CREATE TABLE t (id int CHECK (id % 100 <> 0)); CREATE TABLE audit (rows bigint);
          CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit SELECT count(*) FROM new; RETURN NULL; END';
-         CREATE TRIGGER log AFTER INSERT ON t REFERENCING NEW TABLE AS new EXECUTE FUNCTION log()",
+         CREATE TRIGGER log AFTER INSERT ON t REFERENCING NEW TABLE AS new EXECUTE PROCEDURE log()",
     );
     lab.pipe(ids(1000), &PARALLEL).fails(1, &["line 101"]);
     for method in ["copy", "insert"] {
@@ -160,6 +173,9 @@ fn a_statement_trigger_fires_once_whatever_the_batches_and_bad_rows() {
 
 #[test]
 fn rows_may_refer_to_later_ones_and_orphans_are_rejected_with_their_children() {
+    if cluster_lacks("foreign keys") {
+        return;
+    }
     let mut lab = Lab::new(
         "CREATE TABLE dept (id int PRIMARY KEY); INSERT INTO dept VALUES (1);
          CREATE TABLE t (id int PRIMARY KEY, boss int REFERENCES t, dept int REFERENCES dept, pay int CHECK (pay > 0))",
@@ -199,7 +215,7 @@ fn views_and_rules_are_loaded_by_insert() {
         &["--table", "small", "--reject-limit", "1", "--streams", "2"],
     );
     assert_eq!(
-        run.ok().on_one_stream("view").says(&["line 3", "check option"]).report["method"],
+        run.ok().on_one_stream("view").says(&["line 3", "view \"small\""]).report["method"],
         "insert"
     );
     lab.load("f.csv", "4\n", &["--table", "front"]).ok();
@@ -209,6 +225,9 @@ fn views_and_rules_are_loaded_by_insert() {
 
 #[test]
 fn row_level_security_refuses_single_rows() {
+    if cluster_lacks("row-level security") {
+        return;
+    }
     let mut lab = Lab::new(
         "CREATE TABLE t (id int); ALTER TABLE t ENABLE ROW LEVEL SECURITY;
          CREATE POLICY odd ON t FOR INSERT WITH CHECK (id % 2 = 1)",
@@ -222,6 +241,9 @@ fn row_level_security_refuses_single_rows() {
 
 #[test]
 fn a_role_with_few_rights_loads_on_one_stream() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new("CREATE TABLE t (id int, secret text DEFAULT 's'); CREATE SCHEMA own");
     lab.become_role("", "GRANT INSERT (id) ON t TO {role}; GRANT ALL ON SCHEMA own TO {role}");
     lab.load("f.csv", ids(100), &PARALLEL).ok().on_one_stream("journal");
@@ -236,6 +258,9 @@ fn a_role_with_few_rights_loads_on_one_stream() {
 
 #[test]
 fn too_few_connections_a_pipe_or_a_small_file_mean_one_stream() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab = Lab::new("CREATE TABLE t (id int)");
     lab.load("f.csv", ids(100), &[]).ok().on_one_stream("small");
     lab.pipe(ids(100), &PARALLEL).ok().on_one_stream("read again");

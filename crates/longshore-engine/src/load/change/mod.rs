@@ -207,7 +207,7 @@ impl Passes<'_> {
             ));
         }
         // Without an index to stop it, another writer could add a key between the look and the insert.
-        if !is_parallel && !change.key.is_empty() && table.kind != TableKind::Foreign {
+        if !is_parallel && !change.key.is_empty() && table.can_be_locked() {
             team.leader.execute(&format!("LOCK {} IN SHARE ROW EXCLUSIVE MODE", table.sql))?;
         }
         let lanes = team.each(&self.load.control.stop, |_, connection, _| {
