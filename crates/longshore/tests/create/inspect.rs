@@ -38,7 +38,7 @@ text               text
 " "                2
 
 My Sales.csv, line 6, column net: missing data: 1 field where 2 should be
-  Remedy: check --delimiter and --columns, or pass --fill-missing-fields to load the rest as NULL.
+  Remedy: check the format's options and --columns, or pass --fill-missing-fields to load the rest as NULL.
 
 Note: net is text because of "1,5"; if the comma is a decimal mark, add --decimal-comma.
 
