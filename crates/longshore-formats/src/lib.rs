@@ -47,7 +47,7 @@ mod simd;
 pub mod write;
 
 pub use chunk::{Chunk, Locator};
-pub use delimited::{Dialect, Style};
+pub use delimited::{Dialect, RecordEnds, Style};
 pub use encoding::{Decoding, Encoding};
 pub use error::{DialectError, ReadError};
 pub use fixed::{FixedLayout, MAX_FIXED_WIDTH, WidthUnit};

@@ -133,9 +133,10 @@ impl Connection {
         }
     }
 
-    /// Makes the close a reset, which no client takes for the end of the data.
-    pub fn abort(&mut self) {
-        let _ = socket2::SockRef::from(&*self.socket().tcp).set_linger(Some(Duration::ZERO));
+    /// A reset, which no client takes for the end of the data, is sent even if the process dies.
+    pub fn reset_on_close(&mut self, resets: bool) {
+        let linger = resets.then_some(Duration::ZERO);
+        let _ = socket2::SockRef::from(&*self.socket().tcp).set_linger(linger);
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Limits {
     pub connections: usize,
     /// The bytes of one request's body.
     pub request_size: usize,
+    /// How far the end of a row is sought.
+    pub row_size: usize,
     /// The time for the handshake and a request's head.
     pub request_time: Option<Duration>,
     /// How long a client or a pipe may move nothing during a transfer.
@@ -40,6 +42,7 @@ impl Default for Limits {
         Limits {
             connections: 4096,
             request_size: 256 << 20,
+            row_size: longshore_formats::MAX_RECORD_BYTES,
             request_time: Some(Duration::from_secs(5)),
             idle_time: Some(Duration::from_secs(3600)),
             session_time: Duration::from_secs(300),

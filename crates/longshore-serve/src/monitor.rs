@@ -84,7 +84,7 @@ impl Monitor {
             ("sent_bytes_total", "Bytes of rows sent", &self.sent_bytes),
             ("received_bytes_total", "Bytes of rows written", &self.received_bytes),
             ("file_bytes_total", "Size on disk of the files asked for", &self.stored_bytes),
-            ("file_read_bytes_total", "Bytes read from files and pipes", &self.stored_bytes_read),
+            ("file_read_bytes_total", "Bytes read from those files", &self.stored_bytes_read),
         ];
         let describe = |(name, help, count): (&str, &str, &Count)| {
             let kind = if name.ends_with("_total") { "counter" } else { "gauge" };

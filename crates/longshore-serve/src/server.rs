@@ -80,8 +80,6 @@ impl Drop for Server {
         let _ = self.acceptor.take().map(JoinHandle::join);
         for connections in [&self.shared.admitted, &self.shared.refused] {
             for tcp in connections.lock().unwrap().values() {
-                // Bare data has no end mark, so the close must not look like one.
-                let _ = socket2::SockRef::from(&**tcp).set_linger(Some(Duration::ZERO));
                 let _ = tcp.shutdown(Shutdown::Both);
             }
         }

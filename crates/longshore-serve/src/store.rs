@@ -12,6 +12,11 @@ pub(crate) trait Store: Send + Sync {
     fn read(&self, wish: &Wish, audience: Audience) -> Result<Box<dyn Blocks>, Refusal>;
 
     fn write(&self, wish: &Wish) -> Result<Box<dyn Sink>, Refusal>;
+
+    /// Paths that together read what this one does, each of one file if possible.
+    fn list(&self, path: &str) -> Result<Vec<String>, Refusal> {
+        Ok(vec![path.into()])
+    }
 }
 
 /// What a statement asks for.
@@ -59,6 +64,11 @@ pub(crate) trait Sink: Send {
 
     /// Every segment so far is done. A slower one may still write afterwards.
     fn close(&mut self) -> io::Result<()>;
+
+    /// Whether someone takes a close for the end of the rows, as a pipe's reader does.
+    fn is_ended_by_closing(&self) -> bool {
+        false
+    }
 }
 
 /// Why a request is not served, with the HTTP status that says what kind of reason it is.

@@ -19,11 +19,26 @@ const STDIN_NAMES: [&str; 3] = ["-", "/dev/stdin", "/dev/fd/0"];
 /// Wildcards and folders leave out hidden files. They enter a subfolder that matches only if the
 /// pattern ends in `/` or the selection is recursive.
 pub fn find(specs: &[String], selection: &Selection) -> Result<Vec<Source>, Error> {
+    find_with(specs, selection, |_| None)
+}
+
+/// Like [`find`], where `remote` gives the sources of the URLs that it knows.
+pub fn find_with(
+    specs: &[String],
+    selection: &Selection,
+    remote: impl Fn(&str) -> Option<Result<Vec<Source>, Error>>,
+) -> Result<Vec<Source>, Error> {
     let filter = Filter::new(selection)?;
     let mut seen = HashSet::new();
     let mut sources = Vec::new();
     let mut filtered_out = Vec::new();
     for spec in specs {
+        if let Some(found) = remote(spec) {
+            let found = found?.into_iter().filter(|source| seen.insert(source.name().into()));
+            sources.extend(found);
+            refuse_filters(spec, selection)?;
+            continue;
+        }
         if STDIN_NAMES.contains(&spec.as_str()) {
             if seen.insert(PathBuf::from("-")) {
                 sources.push(Source::stdin()?);
@@ -62,6 +77,17 @@ pub fn find(specs: &[String], selection: &Selection) -> Result<Vec<Source>, Erro
         }
         _ => Ok(sources),
     }
+}
+
+/// A server chooses its files itself.
+fn refuse_filters(url: &str, selection: &Selection) -> Result<(), Error> {
+    let Selection { recursive, include, exclude, name_regex, .. } = selection;
+    let by_name = !include.is_empty() || !exclude.is_empty() || name_regex.is_some();
+    if *recursive || by_name || selection.modified_after.or(selection.modified_before).is_some() {
+        let reason = "filters and --recursive do not reach a server; put a wildcard in the URL";
+        return Err(Error::BadPattern { pattern: url.into(), reason: reason.into() });
+    }
+    Ok(())
 }
 
 /// What is at the path, if anything. A link that leads nowhere is an error.

@@ -23,9 +23,9 @@ mod wildcard;
 
 pub use compression::Compression;
 pub use error::Error;
-pub use find::find;
+pub use find::{find, find_with};
 pub use fingerprint::Fingerprint;
 pub use marker::{wait_for_marker, write_marker};
 pub use output::OutputFile;
 pub use selection::Selection;
-pub use source::{OpenOptions, Opened, Source};
+pub use source::{OpenOptions, Opened, Source, decompress};

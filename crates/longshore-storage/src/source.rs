@@ -1,3 +1,4 @@
+use std::fmt;
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::os::fd::AsFd;
@@ -19,6 +20,8 @@ const BUFFER_SIZE: u64 = 256 << 10;
 #[derive(Clone, Debug)]
 pub struct Source {
     name: Arc<str>,
+    /// A server has already undone the compression that the name shows.
+    is_expanded: bool,
     pub(crate) kind: Arc<Kind>,
 }
 
@@ -30,6 +33,19 @@ pub(crate) enum Kind {
     OpenFile { file: Arc<File>, start: u64, stamp: Stamp },
     /// A pipe or device; standard input if there is no path.
     Pipe { path: Option<PathBuf>, taken: AtomicBool },
+    /// A file on a server. That may be a pipe there, so it is read only once.
+    Remote { connect: Connect, taken: AtomicBool },
+}
+
+type Reader = Box<dyn Read + Send>;
+type Open = dyn Fn(&OpenOptions) -> io::Result<Reader> + Send + Sync;
+
+pub(crate) struct Connect(pub Box<Open>);
+
+impl fmt::Debug for Connect {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Connect")
+    }
 }
 
 /// How to read a source.
@@ -61,7 +77,7 @@ impl Source {
         } else {
             Kind::Pipe { path: Some(path), taken: AtomicBool::new(false) }
         };
-        Source { name, kind: Arc::new(kind) }
+        Source { name, is_expanded: false, kind: Arc::new(kind) }
     }
 
     pub(crate) fn stdin() -> Result<Source, Error> {
@@ -71,7 +87,22 @@ impl Source {
         } else {
             Kind::Pipe { path: None, taken: AtomicBool::new(false) }
         };
-        Ok(Source { name: STDIN_NAME.into(), kind: Arc::new(kind) })
+        Ok(Source { name: STDIN_NAME.into(), is_expanded: false, kind: Arc::new(kind) })
+    }
+
+    /// An ordinary file that the caller has opened.
+    pub fn of_file(name: &str, file: File) -> Result<Source, Error> {
+        let kind = open_file_kind(file).doing("read", name)?;
+        Ok(Source { name: name.into(), is_expanded: false, kind: Arc::new(kind) })
+    }
+
+    /// A file that a server sends decompressed. The reader must fail if it is cut off.
+    pub fn remote(
+        name: &str,
+        connect: impl Fn(&OpenOptions) -> io::Result<Reader> + Send + Sync + 'static,
+    ) -> Source {
+        let kind = Kind::Remote { connect: Connect(Box::new(connect)), taken: false.into() };
+        Source { name: name.into(), is_expanded: true, kind: Arc::new(kind) }
     }
 
     /// The name for messages: the path as the user would write it, or `stdin`.
@@ -83,7 +114,7 @@ impl Source {
     pub fn path(&self) -> Option<&Path> {
         match &*self.kind {
             Kind::File { path, .. } => Some(path),
-            Kind::OpenFile { .. } => None,
+            Kind::OpenFile { .. } | Kind::Remote { .. } => None,
             Kind::Pipe { path, .. } => path.as_deref(),
         }
     }
@@ -93,13 +124,13 @@ impl Source {
         match &*self.kind {
             Kind::File { stamp, .. } => Some(stamp.size),
             Kind::OpenFile { start, stamp, .. } => Some(stamp.size.saturating_sub(*start)),
-            Kind::Pipe { .. } => None,
+            Kind::Pipe { .. } | Kind::Remote { .. } => None,
         }
     }
 
     /// Whether it can be opened more than once.
     pub fn is_rereadable(&self) -> bool {
-        !matches!(*self.kind, Kind::Pipe { .. })
+        !matches!(*self.kind, Kind::Pipe { .. } | Kind::Remote { .. })
     }
 
     /// Whether it is an ordinary file with a path, and so can be removed or archived.
@@ -124,7 +155,12 @@ impl Source {
         let fingerprinter = options.fingerprint.then(Fingerprinter::default);
         let fingerprint = fingerprinter.as_ref().map(|it| it.result.clone()).unwrap_or_default();
         let stored = Stored::open(self, options, fingerprinter)?;
-        let (reader, compression) = compression::decode(stored, &self.name, self.buffer_size())?;
+        // Content that is not UTF-8 would otherwise be taken for what the suffix says.
+        let name = match self.is_expanded && self.is_compressed() {
+            true => format!("{} (expanded)", self.name).into(),
+            false => self.name.clone(),
+        };
+        let (reader, compression) = compression::decode(stored, &name, self.buffer_size())?;
         Ok(Opened { reader, compression, fingerprint })
     }
 
@@ -138,7 +174,7 @@ impl Source {
         let mut file = tempfile::tempfile().doing(SAVING, self.name())?;
         self.read_stored(options, |bytes| file.write_all(bytes).doing(SAVING, self.name()))?;
         let kind = file.rewind().and_then(|()| open_file_kind(file)).doing(SAVING, self.name())?;
-        Ok(Source { name: self.name.clone(), kind: Arc::new(kind) })
+        Ok(Source { kind: Arc::new(kind), ..self.clone() })
     }
 
     /// Reads the stored bytes through. A pipe must be spooled first.
@@ -159,7 +195,7 @@ impl Source {
         match &*self.kind {
             Kind::File { path, stamp, .. } => stamp.check(self.name(), path.metadata()),
             Kind::OpenFile { file, stamp, .. } => stamp.check(self.name(), file.metadata()),
-            Kind::Pipe { .. } => Ok(()),
+            Kind::Pipe { .. } | Kind::Remote { .. } => Ok(()),
         }
     }
 
@@ -185,6 +221,11 @@ impl Source {
     fn buffer_size(&self) -> usize {
         self.size().map_or(BUFFER_SIZE, |size| size.clamp(1, BUFFER_SIZE)) as usize
     }
+}
+
+/// The content of a stream that the caller has opened, as [`Source::open`] would give it.
+pub fn decompress(stored: impl Read + Send + 'static, name: &str) -> Result<Reader, Error> {
+    Ok(compression::decode(stored, &name.into(), BUFFER_SIZE as usize)?.0)
 }
 
 /// Standard input without the standard library's buffer.

@@ -24,9 +24,18 @@ pub(crate) struct Stored {
 
 enum Input {
     /// Read by offset, so that several readers can share the file. `end` is its size when found.
-    File { file: Arc<File>, offset: u64, end: u64 },
+    File {
+        file: Arc<File>,
+        offset: u64,
+        end: u64,
+    },
     /// Once it has ended it is not read again, as a terminal or a second writer would go on.
-    Pipe { file: File, timeout: Option<Duration>, ended: bool },
+    Pipe {
+        file: File,
+        timeout: Option<Duration>,
+        ended: bool,
+    },
+    Remote(Box<dyn Read + Send>),
 }
 
 impl Stored {
@@ -47,10 +56,13 @@ impl Stored {
             Kind::OpenFile { file, start, stamp } => {
                 Input::File { file: file.clone(), offset: *start, end: stamp.size.max(*start) }
             }
-            Kind::Pipe { path, taken } => {
-                if taken.swap(true, Ordering::Relaxed) {
-                    return Err(Error::NotRereadable { name: name.into() });
-                }
+            Kind::Pipe { taken, .. } | Kind::Remote { taken, .. }
+                if taken.swap(true, Ordering::Relaxed) =>
+            {
+                return Err(Error::NotRereadable { name: name.into() });
+            }
+            Kind::Remote { connect, .. } => Input::Remote(connect.0(options).doing("read", name)?),
+            Kind::Pipe { path, .. } => {
                 let timeout = options.pipe_timeout;
                 let file = open_pipe(path.as_deref(), timeout.is_some()).doing("read", name)?;
                 Input::Pipe { file, timeout, ended: false }
@@ -76,6 +88,7 @@ impl Stored {
                 }
                 Ok(count)
             }
+            Input::Remote(reader) => reader.read(buffer),
             Input::Pipe { ended: true, .. } => Ok(0),
             Input::Pipe { file, timeout, ended } => {
                 // Until a writer appears, a read of a pipe opened without waiting finds an end.

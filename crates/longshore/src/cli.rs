@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use longshore_engine::{Error, Report, without_password};
 
 use crate::output::{ReportFile, say};
-use crate::{copy, exit, export, gpload, inspect, jobfile, load, task};
+use crate::{copy, exit, export, gpfdist, gpload, inspect, jobfile, load, serve, task};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -43,6 +43,13 @@ pub enum Command {
     #[command(after_help = inspect::EXAMPLES, args_override_self = true)]
     Inspect(Box<inspect::InspectCommand>),
 
+    /// Serve a folder's files to a cluster's external tables
+    #[command(after_help = serve::EXAMPLES, args_override_self = true)]
+    Serve(Box<serve::ServeCommand>),
+
+    /// Serve with gpfdist's flags; also when the binary is linked under the name gpfdist
+    Gpfdist(gpfdist::GpfdistCommand),
+
     /// Run a load, an export or a copy from a job file
     #[command(after_help = help(jobfile::EXAMPLES), args_override_self = true)]
     Run(jobfile::RunCommand),
@@ -54,7 +61,8 @@ pub enum Command {
 /// Under the name of a tool that it replaces, the binary runs the command of that name.
 pub fn with_linked_name(mut arguments: Vec<OsString>) -> Vec<OsString> {
     let name = arguments.first().and_then(|program| Path::new(program).file_stem());
-    if let Some(tool) = ["gpload"].into_iter().find(|tool| name.is_some_and(|name| name == *tool)) {
+    let tools = ["gpfdist", "gpload"];
+    if let Some(tool) = tools.into_iter().find(|tool| name.is_some_and(|name| name == *tool)) {
         arguments.splice(..1, ["longshore".into(), tool.into()]);
     }
     arguments
@@ -71,6 +79,8 @@ impl Command {
             Command::Export(command) => task::run(&*command, &command.output),
             Command::Copy(command) => task::run(&*command, &command.output),
             Command::Inspect(command) => inspect::run(&command),
+            Command::Serve(command) => serve::run(&command),
+            Command::Gpfdist(command) => gpfdist::run(&command),
             Command::Run(command) => jobfile::run(&command, arguments),
             Command::Gpload(command) => gpload::run(&command),
         }
@@ -82,6 +92,7 @@ impl Command {
             Command::Load(command) => Some(&mut command.output),
             Command::Export(command) => Some(&mut command.output),
             Command::Copy(command) => Some(&mut command.output),
+            Command::Serve(_) | Command::Gpfdist(_) => None,
             Command::Inspect(_) | Command::Run(_) | Command::Gpload(_) => None,
         }
     }

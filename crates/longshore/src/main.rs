@@ -4,6 +4,7 @@ mod cli;
 mod copy;
 mod exit;
 mod export;
+mod gpfdist;
 mod gpload;
 mod inspect;
 mod jobfile;
@@ -12,6 +13,7 @@ mod output;
 mod progress;
 #[cfg(test)]
 mod reference;
+mod serve;
 mod summary;
 mod task;
 

@@ -26,7 +26,7 @@ pub use fields::{Converter, ConverterOptions, ValueOptions};
 pub use rows::{ConflictPolicy, Mode, RowOptions};
 pub use sources::{FilterOptions, MarkerOptions, SourceOptions};
 pub(crate) use syntax::names;
-pub use syntax::{ForColumn, Position, RejectLimit, Shard};
+pub use syntax::{ForColumn, Position, RejectLimit, Shard, duration as parse_duration};
 pub use table::TableOptions;
 
 /// Everything that says what to load, where to, and how.

@@ -29,6 +29,11 @@ pub struct SourceOptions {
     #[arg(long, value_name = "DURATION", value_parser = syntax::duration)]
     pub pipe_timeout: Option<Duration>,
 
+    /// For gpfdists:// sources, the folder with root.crt, client.crt and client.key [default: the
+    /// system's authorities, and no client certificate]
+    #[arg(long, value_name = "FOLDER")]
+    pub gpfdists_certs: Option<PathBuf>,
+
     /// Remove the source files after the commit
     #[arg(long, conflicts_with_all = ["archive", "shard"])]
     pub remove_sources: bool,

@@ -127,7 +127,7 @@ pub(crate) fn batch_size(written: &str) -> Result<usize, &'static str> {
 }
 
 /// A span such as `90s` or `1d 2h`; a bare number is seconds.
-pub(crate) fn duration(written: &str) -> Result<Duration, &'static str> {
+pub fn duration(written: &str) -> Result<Duration, &'static str> {
     if let Ok(seconds) = written.parse::<u32>() {
         return Ok(Duration::from_secs(u64::from(seconds)));
     }

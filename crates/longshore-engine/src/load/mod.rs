@@ -132,7 +132,8 @@ fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
     let files = &job.files;
     files.markers.await_start(control)?;
     let selection = files.selection(Destination::own_files(job.tolerance.rejects.as_deref()));
-    let sources = storage::find(&job.sources, &selection).map_err(|error| match error {
+    let found = longshore_serve::find(&job.sources, &selection, files.gpfdists_certs.as_deref());
+    let sources = found.map_err(|error| match error {
         storage::Error::BadPattern { .. } => Error::Usage(error.to_string()),
         storage::Error::NoMatch { .. } => Error::NoFiles(error),
         other => other.into(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clap::Args;
 use longshore_postgres::Dialect;
 use longshore_postgres::catalog::{ColumnType, TableName};
-use longshore_storage::{self as storage, OpenOptions, Selection, Source};
+use longshore_storage::{OpenOptions, Selection, Source};
 
 use super::tape::Tape;
 use super::{Glance, Survey, naming};
@@ -166,7 +166,7 @@ impl InspectJob {
 }
 
 fn one_source(name: &str) -> Result<Source, Error> {
-    match &storage::find(&[name.to_owned()], &Selection::default())?[..] {
+    match &longshore_serve::find(&[name.to_owned()], &Selection::default(), None)?[..] {
         [source] => Ok(source.clone()),
         many => Err(Error::Usage(format!("{name} is {} files; name one", many.len()))),
     }

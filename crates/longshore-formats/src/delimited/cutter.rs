@@ -42,6 +42,23 @@ impl<'a> Cutter<'a> {
     }
 }
 
+/// Finds where records end, for a caller that passes them on without parsing them.
+pub struct RecordEnds<'a>(Cutter<'a>);
+
+impl<'a> RecordEnds<'a> {
+    pub fn new(dialect: &'a Dialect) -> Result<Self, DialectError> {
+        Cutter::new(dialect, InstructionSet::best()).map(RecordEnds)
+    }
+
+    /// Just past the last record end in `text`, which starts at a record. If there is none, this
+    /// may be called again with more of the same text, and goes on from where it was.
+    pub fn last(&mut self, text: &[u8]) -> Option<usize> {
+        // A line end that the text stops in the middle of must be seen again.
+        let window = text.len().saturating_sub(self.0.dialect.eol.bytes().len() - 1);
+        self.0.scan(text, window).last_end
+    }
+}
+
 struct Scan<'a, 'b> {
     resume: &'b mut Lexer<'a>,
     text: &'b [u8],

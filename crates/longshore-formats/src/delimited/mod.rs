@@ -12,6 +12,7 @@ mod marks;
 mod splitter;
 mod unescape;
 
+pub use cutter::RecordEnds;
 pub(crate) use cutter::{Cutter, count_lines};
 pub use dialect::{Dialect, Style};
 pub(crate) use marks::Marks;

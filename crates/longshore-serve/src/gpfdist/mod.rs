@@ -1,6 +1,7 @@
 //! Greenplum's gpfdist protocol. A segment reads with one GET, whose reply is a series of frames,
 //! and writes with a series of POSTs.
 
+mod client;
 mod frames;
 mod http;
 mod request;
@@ -9,6 +10,9 @@ use std::io::{self, BufReader, Read};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use percent_encoding::utf8_percent_encode;
+
+pub use self::client::find;
 use self::frames::Framer;
 use self::http::Head;
 use self::request::Request;
@@ -21,6 +25,9 @@ use crate::store::{Block, Refusal};
 /// How long a refused client has to read why.
 const PARTING: Duration = Duration::from_secs(2);
 
+/// Longshore's own addition: before a path, it asks for the files, a line each and then an empty one.
+const LISTING: &str = "/gpfdist/list";
+
 /// The choices that the protocol leaves to a server.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -28,6 +35,8 @@ pub struct Options {
     pub compress: bool,
     /// How long a written file stays open for segments that have not yet come.
     pub close_delay: Duration,
+    /// The protocol, 0 or 1, of a request that names none.
+    pub usual_protocol: Option<u8>,
 }
 
 struct Conversation<'a> {
@@ -78,6 +87,8 @@ impl Conversation<'_> {
         let (monitor, client) = (&self.shared.monitor, self.client);
         monitor.log(Level::Debug, format_args!("{client} {} {}", head.method, head.target));
         self.connection.get_mut().socket().allow(None);
+        // Whatever path a segment asks for, it means a file.
+        let is_segment = head.get("X-GP-PROTO").is_some();
         let page = match (&*head.method, &*head.target) {
             ("GET", "/gpfdist/status") => format!(
                 "requst_time {}\r\nread_bytes {}\r\ntotal_bytes {}\r\ntotal_sessions {}\r\n",
@@ -86,8 +97,14 @@ impl Conversation<'_> {
                 monitor.stored_bytes.get(),
                 monitor.sessions.get(),
             ),
-            // A segment that asks for this path means a file.
-            ("GET", "/metrics") if head.get("X-GP-PROTO").is_none() => monitor.metrics(),
+            ("GET", "/metrics") if !is_segment => monitor.metrics(),
+            ("GET", target) if !is_segment && let Some(path) = target.strip_prefix(LISTING) => {
+                let files = self.shared.store.list(&request::decode(path)?)?;
+                let line = |file: &String| {
+                    format!("{}\n", utf8_percent_encode(file, client::UNSAFE_IN_NAME))
+                };
+                files.iter().map(line).collect::<String>() + "\n"
+            }
             ("GET", _) => return self.send_rows(&Request::parse(head, self.shared.gpfdist)?),
             ("POST", _) => {
                 return self.take_rows(head, &Request::parse(head, self.shared.gpfdist)?);
@@ -108,6 +125,8 @@ impl Conversation<'_> {
         let scan = sessions.scans.join(request.key.as_deref(), (request.segment, true), start)?;
         let reader = scan.reader(connection.peer())?;
 
+        // Bare rows have no end mark.
+        connection.reset_on_close(true);
         let (mut block, mut bytes) = (Block::default(), 0);
         let mut transfer = || -> io::Result<Option<String>> {
             let mut framer = Framer::new(request.is_framed, request.zstd)?;
@@ -138,9 +157,9 @@ impl Conversation<'_> {
             level,
             format_args!("{client} read {bytes} bytes of {path} in {time:.1?}{ending}"),
         );
-        match outcome {
-            Ok(failure) if failure.is_none() || request.is_framed => connection.finish(None),
-            _ => connection.abort(),
+        if outcome.is_ok_and(|failure| failure.is_none() || request.is_framed) {
+            connection.reset_on_close(false);
+            connection.finish(None);
         }
         Ok(Next::Close)
     }

@@ -26,14 +26,12 @@ pub(super) struct Request {
 impl Request {
     pub fn parse(head: &Head, options: Options) -> Result<Request, Refusal> {
         let is_framed = match head.get("X-GP-PROTO") {
-            None => return Err(invalid("no gp-proto")),
+            None => options.usual_protocol.ok_or_else(|| invalid("no gp-proto"))? == 1,
             Some("0") => false,
             Some("1") => true,
             Some(_) => return Err(invalid("invalid gp-proto")),
         };
-        let path = percent_decode_str(&head.target).decode_utf8();
-        let path = path.ok().filter(|path| !path.contains('\0'));
-        let path = path.ok_or_else(|| invalid("unable to set path"))?.into_owned();
+        let path = decode(&head.target)?;
         let transform = head.get("X-GP-TRANSFORM").map(str::to_owned);
         let key = match ["X-GP-XID", "X-GP-CID", "X-GP-SN"].map(|name| head.get(name)) {
             [None, None, None] => None,
@@ -55,6 +53,12 @@ impl Request {
         let wish = Wish { path, transform, shape: shape(head)? };
         Ok(Request { wish, key, segment, is_framed, zstd })
     }
+}
+
+pub(super) fn decode(target: &str) -> Result<String, Refusal> {
+    let path = percent_decode_str(target).decode_utf8().ok();
+    let path = path.filter(|path| path.starts_with('/') && !path.contains('\0'));
+    Ok(path.ok_or_else(|| invalid("unable to set path"))?.into())
 }
 
 pub(super) fn step(head: &Head, wait: Duration) -> Result<Step, Refusal> {

@@ -10,6 +10,9 @@ use super::Failure;
 use crate::monitor::{Level, Monitor};
 use crate::store::{Refusal, Sink, Store, Wish};
 
+/// With few rows, one segment is often done before another has begun.
+const GRACE: Duration = Duration::from_secs(1);
+
 pub(crate) struct Unload {
     pub name: String,
     state: Mutex<State>,
@@ -70,8 +73,9 @@ impl Unload {
             Step::Done { of_segments, wait } => {
                 this.is_done = true;
                 if state.is_done() && state.segments.len() < of_segments as usize {
+                    let least = if state.sink.is_ended_by_closing() { GRACE } else { wait };
                     drop(state);
-                    thread::sleep(wait);
+                    thread::sleep(wait.max(least));
                     state = self.state.lock().unwrap();
                 }
                 if state.is_done() {
