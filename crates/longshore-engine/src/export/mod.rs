@@ -56,13 +56,15 @@ fn run(job: &ExportJob, control: &Control, report: &mut Report) -> Result<(), Er
     let columns = reader.columns().to_vec();
     let (writer, framing) = writing.writer(&columns)?;
     note_omissions(&reader, control);
+    let floats = reader.short_floats();
     let (streams, one_stream) = reader.into_streams(job.run.streams.map(usize::from))?;
     (report.method, report.streams) = (Some(Method::Copy), streams.len());
     report.one_stream_reason = one_stream.map(|reason| reason.to_string());
 
     let sink = Mutex::new(Sink::new(packer, framing, job.files.split_size));
     let (header, halt) = (&writing.header, &halt);
-    let pump = Pump { writer: &writer, columns: &columns, header, sink: &sink, control, halt };
+    let pump =
+        Pump { writer: &writer, columns: &columns, floats, header, sink: &sink, control, halt };
     report.rows_read = pump.run(streams)?;
     let (output, written) = sink.into_inner().expect("no stream panics").finish()?;
     if written != report.rows_read {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use longshore_formats::write::{Unwritable, Writer, copy_line, values_of};
-use longshore_postgres::read::{Column, Stream};
+use longshore_postgres::read::{Column, ShortFloats, Stream};
 
 use super::format::Header;
 use super::sink::{Batch, Sink};
@@ -19,6 +19,7 @@ use crate::{Control, Error, Stop};
 pub(super) struct Pump<'a> {
     pub writer: &'a Writer,
     pub columns: &'a [Column],
+    pub floats: Option<ShortFloats>,
     pub header: &'a Header,
     pub sink: &'a Mutex<Sink>,
     pub control: &'a Control,
@@ -43,11 +44,12 @@ impl Pump<'_> {
     fn drain(&self, stream: Stream) -> Result<u64, Error> {
         let (mut writer, mut batch) = (self.writer.clone(), Batch::default());
         let names = copy_line(self.columns.iter().map(|column| &*column.name));
-        let mut has_names_as_row = false;
+        let (mut has_names_as_row, mut shortened) = (false, Vec::new());
         let count = stream.read(|rows| {
             batch.bytes.clear();
             batch.ends.clear();
             for line in rows {
+                let line = self.floats.as_ref().map_or(line, |it| it.rewrite(line, &mut shortened));
                 if let Err(unwritable) = writer.row(line, &mut batch.bytes) {
                     return Err(self.refusal(&unwritable, line, batch.ends.len()));
                 }

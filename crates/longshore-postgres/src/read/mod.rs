@@ -5,6 +5,7 @@
 //! The first connection works in READ COMMITTED. One statement takes every lock, and only a later
 //! one takes the snapshot, so a reload that commits during the wait for a lock is seen whole.
 
+mod floats;
 mod select;
 mod split;
 
@@ -13,11 +14,12 @@ use std::sync::{Arc, Mutex};
 
 use longshore_values::Type;
 
+pub use floats::ShortFloats;
 pub use select::{Order, Origin, Page, Selection};
 pub use split::OneStream;
 
 use crate::catalog::{ColumnType, resolve_types};
-use crate::{Connection, CopyRows, Error};
+use crate::{Connection, CopyRows, Dialect, Error};
 use select::Select;
 
 /// Values are printed so that any server reads them back the same. `DateStyle` keeps its field
@@ -25,8 +27,10 @@ use select::Select;
 /// because it decides where a stored amount has its decimal point.
 const SETTINGS: &str = "
     SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL bytea_output = hex;
-    SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off;
-    SET LOCAL idle_in_transaction_session_timeout = 0";
+    SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off";
+
+/// A slow destination keeps a session waiting. PostgreSQL 9.4 has no such limit to lift.
+const MAY_IDLE: &str = "SET LOCAL idle_in_transaction_session_timeout = 0";
 
 /// A column of the rows that are read.
 #[derive(Clone, Debug)]
@@ -52,8 +56,10 @@ pub struct Stream {
 impl Reader {
     /// Begins a read-only transaction, and waits for the locks.
     pub fn open(mut connection: Connection, selection: &Selection) -> Result<Reader, Error> {
-        connection
-            .execute(&format!("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {SETTINGS}"))?;
+        let may_idle = if connection.dialect() == Dialect::Greenplum6 { "" } else { MAY_IDLE };
+        connection.execute(&format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {SETTINGS}; {may_idle}"
+        ))?;
         let select = Select::new(&mut connection, selection)?;
         let described = connection.execute(&select.probe())?.pop();
         let described = described.ok_or_else(|| Error::Protocol("no description".into()))?;
@@ -67,6 +73,11 @@ impl Reader {
 
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    /// What the rows must pass through, if the server prints their floats with needless digits.
+    pub fn short_floats(&self) -> Option<ShortFloats> {
+        ShortFloats::new(&self.columns).filter(|_| self.connection.version() < 120_000)
     }
 
     /// The table's generated columns that were not asked for.

@@ -1,6 +1,7 @@
 //! What to read, and the query that reads it.
 
 use crate::catalog::{list, select};
+use crate::dialect::Phrases;
 use crate::{Connection, Error, quote_identifier, quote_literal};
 
 /// The rows that are wanted.
@@ -101,11 +102,16 @@ fn describe(
     let regclass = format!("{}::regclass", quote_literal(table));
     // Parsing takes the table's lock, so its columns cannot change once they are listed.
     check_statement(connection, &format!("SELECT FROM {table}"))?;
+    let dialect = connection.dialect();
+    let Phrases { is_generated, has_row_security, .. } = dialect.phrases();
+    // A cluster is read on one stream, whatever the size.
+    let size = if dialect.is_cluster() { "NULL::bigint" } else { "pg_relation_size(oid)" };
     let rows = select(
         connection,
         &format!(
-            "SELECT attname, attgenerated <> '', row_security_active(attrelid),
-                    (SELECT pg_relation_size(oid) FROM pg_class
+            "SELECT attname, {is_generated},
+                    (SELECT {has_row_security} FROM pg_class WHERE oid = {regclass}),
+                    (SELECT {size} FROM pg_class
                      WHERE oid = {regclass} AND relkind IN ('r', 'm') AND NOT relhassubclass)
              FROM pg_attribute WHERE attrelid = {regclass} AND attnum > 0 AND NOT attisdropped
              ORDER BY attnum"

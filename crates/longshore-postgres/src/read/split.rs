@@ -3,8 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
-use super::SETTINGS;
 use super::select::Select;
+use super::{MAY_IDLE, SETTINGS};
 use crate::catalog::select_one;
 use crate::{Connection, Error, quote_literal};
 
@@ -29,6 +29,8 @@ pub enum OneStream {
     Ordered,
     #[error("the table is small")]
     Small,
+    #[error("a cluster's segments already read side by side, on one snapshot")]
+    Cluster,
     #[error("only PostgreSQL 14 and later can read part of a table")]
     OldServer,
     #[error("the rows are not all in this server's heap tables")]
@@ -55,6 +57,7 @@ pub(super) fn split(
         _ if wanted == Some(1) => return Ok(Err(OneStream::Requested)),
         None => return Ok(Err(OneStream::Query)),
         _ if select.is_ordered => return Ok(Err(OneStream::Ordered)),
+        _ if leader.dialect().is_cluster() => return Ok(Err(OneStream::Cluster)),
         _ if leader.version() < 140_000 => return Ok(Err(OneStream::OldServer)),
         Some(table) if table.row_security => return Ok(Err(OneStream::RowSecurity)),
         Some(table) if table.lone_bytes.is_some_and(is_small) => return Ok(Err(OneStream::Small)),
@@ -67,8 +70,7 @@ pub(super) fn split(
             "WITH RECURSIVE family(oid) AS (
                SELECT {table}::oid
                UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid)
-             SELECT bool_and(relkind = 'p' OR amname IS NOT DISTINCT FROM 'heap')
-                      AND current_setting('gp_role', true) IS NULL,
+             SELECT bool_and(relkind = 'p' OR amname IS NOT DISTINCT FROM 'heap'),
                     has_table_privilege({table}, 'SELECT'), sum(bytes),
                     max(bytes) / current_setting('block_size')::int,
                     count(*) > 1 OR bool_or(relkind = 'p'), array_agg(c.oid), pg_export_snapshot()
@@ -111,7 +113,7 @@ fn gather(leader: &Connection, wanted: usize, snapshot: &str, select: &Select) -
     // them, with no deadlock that the server could see. So a follower does not wait.
     let begin = format!(
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT {}; {SETTINGS};
-         SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0;
+         {MAY_IDLE}; SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0;
          SET LOCAL jit = off; SET LOCAL lock_timeout = 1; {}; SET LOCAL lock_timeout TO DEFAULT",
         quote_literal(snapshot),
         select.probe()

@@ -14,8 +14,8 @@ const STALLS: &str =
     FROM generate_series(1, 50000) n";
 const PARTS: [&str; 7] =
     ["out/t.csv", "--query", STALLS, "--split-size", "50KB", "--md5", "--overwrite"];
-const WAITER: &str =
-    "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+const WAITER: &str = "FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+    WHERE datname = current_database() AND locktype = 'advisory' AND NOT granted";
 
 fn stalled_export(lab: &mut Lab, arguments: &[&str]) -> Child {
     lab.sql("SELECT pg_advisory_unlock_all(); SELECT pg_advisory_lock(1)");

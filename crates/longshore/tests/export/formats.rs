@@ -2,12 +2,18 @@
 
 use crate::lab::Lab;
 
-const ITEMS: &str = r#"CREATE TABLE t (id int, name text, code char(3));
-    INSERT INTO t VALUES (1, 'a,"b"', 'x'), (2, '', NULL), (30, '=1+1', 'é')"#;
+fn items() -> Lab {
+    // One segment then gives all the rows, in their order.
+    let whole = if longshore_testkit::on_cluster() { "DISTRIBUTED REPLICATED" } else { "" };
+    Lab::new(&format!(
+        r#"CREATE TABLE t (id int, name text, code char(3)) {whole};
+        INSERT INTO t VALUES (1, 'a,"b"', 'x'), (2, '', NULL), (30, '=1+1', 'é')"#
+    ))
+}
 
 #[test]
 fn each_format_has_its_usual_look() {
-    let lab = Lab::new(ITEMS);
+    let lab = items();
     assert_eq!(lab.printed(&[]), "id,name,code\n1,\"a,\"\"b\"\"\",x  \n2,\"\",\n30,=1+1,é  \n");
     assert_eq!(lab.printed(&["--format", "text"]), "1\ta,\"b\"\tx  \n2\t\t\\N\n30\t=1+1\té  \n");
     let some = |flags: &[&str]| lab.printed(&[&["--columns", "CODE,id"], flags].concat());
@@ -112,7 +118,7 @@ fn one_column_and_odd_names_load_back_with_no_flags() {
 
 #[test]
 fn a_header_can_come_from_a_file() {
-    let lab = Lab::new(ITEMS);
+    let lab = items();
     lab.write("head.txt", "\u{feff}Nº\r\nsecond line\r\n");
     lab.export(&["out", "--columns", "id", "--header-file", "head.txt", "--encoding", "latin1"])
         .done();
@@ -124,7 +130,7 @@ fn a_header_can_come_from_a_file() {
 
 #[test]
 fn options_that_cannot_work_are_wrong_usage() {
-    let lab = Lab::new(ITEMS);
+    let lab = items();
     let cases: [(&[&str], &str); 15] = [
         (&["t.xlsx"], "cannot write a .xlsx"),
         (&["s3://key:secret@bucket/t"], "s3:// addresses"),

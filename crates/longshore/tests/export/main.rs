@@ -17,6 +17,7 @@ use std::path::Path;
 use std::process::Child;
 
 use lab::{Lab, Run};
+use longshore_testkit::on_cluster;
 
 /// Enough pages for several streams to share.
 const NUMBERS: &str =
@@ -61,7 +62,15 @@ impl Lab {
     }
 
     fn can_split(&mut self) -> bool {
-        self.number("SHOW server_version_num") >= 140_000
+        self.split_obstacle().is_none()
+    }
+
+    /// Words of the reason why this server's tables are all read on one stream.
+    fn split_obstacle(&mut self) -> Option<&'static str> {
+        match self.number("SELECT count(*) FROM pg_settings WHERE name = 'gp_role'") {
+            0 => (self.number("SHOW server_version_num") < 140_000).then_some("PostgreSQL 14"),
+            _ => Some("segments"),
+        }
     }
 
     /// Whether `back` holds exactly the rows of `t`.
@@ -80,7 +89,8 @@ impl Lab {
     /// Loads into a fresh table `back`, which must then equal `t`.
     #[track_caller]
     fn assert_loads_back(&mut self, arguments: &[&str]) {
-        self.sql("DROP TABLE IF EXISTS back; CREATE TABLE back (LIKE t INCLUDING GENERATED)");
+        let generated = if on_cluster() { "" } else { "INCLUDING GENERATED" };
+        self.sql(&format!("DROP TABLE IF EXISTS back; CREATE TABLE back (LIKE t {generated})"));
         let run = self.run(&[arguments, &["--table", "back"]].concat());
         assert_eq!(run.code, Some(0), "{arguments:?}: {}", run.stderr);
         self.assert_same(&format!("{arguments:?}"));

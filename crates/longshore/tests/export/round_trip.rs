@@ -5,6 +5,7 @@ use std::process::Command;
 use fastrand::Rng;
 use longshore_formats::write::{Column, Kind, Layout, Settings, Writer};
 use longshore_formats::{Dialect, Encoding};
+use longshore_testkit::on_cluster;
 
 use crate::lab::Lab;
 
@@ -144,6 +145,10 @@ fn round_trips(seed: u64, runs: impl Iterator<Item = (&'static Case, Encoding)>)
     ] {
         lab.sql(&format!("ALTER DATABASE {} SET {setting}", lab.db.name()));
     }
+    if on_cluster() {
+        // Greenplum 6 samples rows as text, and cannot read its own "LMT" back.
+        lab.sql(&format!("ALTER DATABASE {} SET gp_autostats_mode = none", lab.db.name()));
+    }
     let mut rng = Rng::with_seed(seed);
     for (case, encoding) in runs {
         let foreign = repertoire(encoding);
@@ -164,7 +169,9 @@ fn round_trips(seed: u64, runs: impl Iterator<Item = (&'static Case, Encoding)>)
         lab.assert_loads_back(&flags);
 
         let known = format!("SELECT pg_char_to_encoding('{encoding}')");
-        if let Some(options) = case.psql.filter(|_| lab.number(&known) >= 0) {
+        // Greenplum 6 knows only part of GB18030.
+        let is_partial = on_cluster() && encoding.name() == "GB18030";
+        if let Some(options) = case.psql.filter(|_| !is_partial && lab.number(&known) >= 0) {
             assert_psql_reads(&mut lab, case.file, &format!("{options}, ENCODING '{encoding}'"));
         }
     }

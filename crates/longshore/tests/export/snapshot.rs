@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::thread;
 
-use longshore_testkit::{Database, Server};
+use longshore_testkit::{Database, Server, cluster_lacks, on_cluster};
 
 use crate::lab::{Lab, Run};
 use crate::proxy::{Action, interpose};
@@ -15,6 +15,9 @@ const LOCK_IS_AWAITED: &str =
 const PARTITIONED: &str = "CREATE TABLE t (id int, v text) PARTITION BY RANGE (id);
     CREATE TABLE low PARTITION OF t FOR VALUES FROM (1) TO (1001);
     CREATE TABLE high PARTITION OF t FOR VALUES FROM (1001) TO (2001);
+    INSERT INTO t SELECT n, md5(n::text) FROM generate_series(1, 2000) n";
+const PARTITIONED_ON_A_CLUSTER: &str = "CREATE TABLE t (id int, v text) PARTITION BY RANGE (id)
+      (PARTITION low START (1) END (1001), PARTITION high START (1001) END (2001));
     INSERT INTO t SELECT n, md5(n::text) FROM generate_series(1, 2000) n";
 
 /// Runs `act` before each message to the server that holds one of the phrases.
@@ -53,11 +56,12 @@ fn streams_share_one_snapshot_while_every_row_is_updated() {
 
 #[test]
 fn a_reload_that_commits_during_the_wait_for_the_lock_is_seen_whole() {
-    let mut lab = Lab::new(PARTITIONED);
+    let mut lab = Lab::new(if on_cluster() { PARTITIONED_ON_A_CLUSTER } else { PARTITIONED });
     let mut other = lab.db.client();
     for source in [&["--streams", "3"][..], &["--streams", "1"], &["--query", "TABLE t"]] {
-        let reload = "BEGIN; TRUNCATE high; INSERT INTO t SELECT generate_series(1001, 2000)";
-        other.batch_execute(reload).unwrap();
+        let high = if on_cluster() { "t_1_prt_high" } else { "high" };
+        let reload = "INSERT INTO t SELECT generate_series(1001, 2000)";
+        other.batch_execute(&format!("BEGIN; TRUNCATE {high}; {reload}")).unwrap();
         let export = lab.start_export(&[&["t.csv", "--overwrite"], source].concat());
         lab.await_true(LOCK_IS_AWAITED);
         other.batch_execute("COMMIT").unwrap();
@@ -75,7 +79,7 @@ fn followers_do_not_queue_behind_a_waiting_lock() {
         thread::spawn(move || other.batch_execute("TRUNCATE t"));
         while !watcher.query_one(LOCK_IS_AWAITED, &[]).unwrap().get::<_, bool>(0) {}
     });
-    let reason = if lab.can_split() { "waited for a lock" } else { "PostgreSQL 14" };
+    let reason = lab.split_obstacle().unwrap_or("waited for a lock");
     lab.export(&["t.csv", "--streams", "3"]).done().on_one_stream(reason);
     assert_whole(&lab);
     lab.await_true("SELECT count(*) = 0 FROM t");
@@ -83,6 +87,9 @@ fn followers_do_not_queue_behind_a_waiting_lock() {
 
 #[test]
 fn a_partition_attached_in_mid_export_is_left_out() {
+    if cluster_lacks("several streams") {
+        return;
+    }
     let mut lab =
         Lab::new(&format!("{PARTITIONED}; CREATE TABLE late AS SELECT id + 2000 AS id, v FROM t"));
     let (mut other, mut copies) = (lab.db.client(), 0);

@@ -1,10 +1,15 @@
 //! Each kind of relation, rights, queries, order and pages.
 
+use longshore_testkit::cluster_lacks;
+
 use crate::lab::Lab;
 use crate::{NUMBERS, ids};
 
 #[test]
 fn every_kind_of_relation_gives_all_of_its_rows() {
+    if cluster_lacks("declarative partitions") {
+        return;
+    }
     let mut lab = Lab::new(&format!(
         r#"{NUMBERS};
         CREATE TABLE parted (LIKE t) PARTITION BY RANGE (id);
@@ -42,7 +47,8 @@ fn every_kind_of_relation_gives_all_of_its_rows() {
 fn only_a_large_table_is_split_unasked() {
     let mut lab = Lab::new(NUMBERS);
     let can_split = lab.can_split();
-    lab.export(&["t.csv"]).done().on_one_stream(if can_split { "small" } else { "PostgreSQL 14" });
+    let reason = lab.split_obstacle().unwrap_or("small");
+    lab.export(&["t.csv"]).done().on_one_stream(reason);
     lab.sql("ALTER TABLE t SET (fillfactor = 10); INSERT INTO t SELECT n, 'v' FROM generate_series(2001, 50000) n");
     assert_eq!(lab.export(&["t.csv", "--overwrite"]).done().count("streams") > 1, can_split);
     assert_eq!(ids(&lab.text("t.csv")), Vec::from_iter(1..=50000));
@@ -50,6 +56,9 @@ fn only_a_large_table_is_split_unasked() {
 
 #[test]
 fn generated_columns_are_left_out_unless_named() {
+    if cluster_lacks("generated columns") {
+        return;
+    }
     let mut lab = Lab::new(
         "CREATE TABLE t (gone int, a int, twice int GENERATED ALWAYS AS (a * 2) STORED, b text);
          ALTER TABLE t DROP gone; INSERT INTO t (a, b) VALUES (2, 'x')",
@@ -62,6 +71,9 @@ fn generated_columns_are_left_out_unless_named() {
 
 #[test]
 fn a_role_gets_what_its_rights_and_policies_allow() {
+    if cluster_lacks("row-level security") {
+        return;
+    }
     let mut lab = Lab::new(&format!(
         "{NUMBERS}; CREATE TABLE guarded AS TABLE t; ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
          CREATE POLICY few ON guarded USING (id <= 5);
