@@ -157,7 +157,7 @@ pub(crate) fn is_large(sources: &[Source]) -> bool {
 }
 
 /// Roughly how many bytes the sources hold, unless one is a pipe.
-fn expected_size(sources: &[Source]) -> Option<u64> {
+pub(crate) fn expected_size(sources: &[Source]) -> Option<u64> {
     let size =
         |source: &Source| Some(source.size()? * if source.is_compressed() { EXPANSION } else { 1 });
     sources.iter().map(size).sum()
@@ -172,6 +172,7 @@ fn describe_change(job: &Job, change: &Change, table: &Table) -> String {
     format!("{}, by {by}", words.to_lowercase())
 }
 
+/// How rows would be sent through the connection. Whether segments pull them is decided later.
 fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
     let table = situation.table;
     // A change's rows are sent to a stage, and not to the table.
@@ -191,9 +192,15 @@ fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
         (Method::Copy, Some(why)) => {
             Err(Error::Usage(format!("--method copy cannot be used: {why}. Leave --method out")))
         }
-        (Method::Gpfdist, _) if !situation.server.dialect.is_cluster() => Err(Error::Usage(
-            "--method gpfdist needs a Greenplum-family cluster, and this server is PostgreSQL. Leave --method out".into(),
-        )),
+        (method, _)
+            if !table.dialect.is_cluster() && (job.cluster.direct || method == Method::Gpfdist) =>
+        {
+            let flag = if job.cluster.direct { "--direct" } else { "--method gpfdist" };
+            let server = &situation.server.product;
+            Err(Error::Usage(format!(
+                "{flag} needs a Greenplum-family cluster, and this server is {server}. Leave it out"
+            )))
+        }
         (Method::Insert, _) | (_, Some(_)) => Ok(Method::Insert),
         (_, None) => Ok(Method::Copy),
     }
@@ -229,6 +236,12 @@ fn one_stream(job: &Job, situation: &Situation, size: Option<u64>) -> Option<One
     reasons.into_iter().flatten().next()
 }
 
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Table:        {} on {}", self.table, self.server)?;
@@ -246,9 +259,8 @@ impl fmt::Display for Plan {
         if let Some(change) = &self.change {
             writeln!(f, "Rows:         {change}")?;
         }
-        let method = if self.method == Method::Insert { "insert" } else { "copy" };
         let statements = if self.one_statement { ", in one statement" } else { "" };
-        writeln!(f, "Method:       {method}{statements}")?;
+        writeln!(f, "Method:       {}{statements}", self.method)?;
         match &self.one_stream {
             Some(reason) => writeln!(f, "Streams:      1, because {reason}")?,
             None => writeln!(f, "Streams:      {}, committed as one", self.streams)?,

@@ -8,6 +8,7 @@ mod connection;
 pub mod define;
 mod dialect;
 mod error;
+pub mod external;
 pub mod read;
 pub mod reload;
 pub mod write;

@@ -1,5 +1,6 @@
 //! How a Greenplum-family cluster's segments get the rows.
 
+use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
@@ -10,8 +11,13 @@ use clap::Args;
 pub struct ClusterOptions {
     /// The name or address by which segments reach this machine [default: the local address of
     /// the database connection]
-    #[arg(long, value_name = "HOST")]
+    #[arg(long, value_name = "HOST", value_parser = host)]
     pub gpfdist_host: Option<String>,
+
+    /// The address to listen on, where a router or a container maps --gpfdist-host to it
+    /// [default: that host's if it is this machine's, else the database connection's]
+    #[arg(long, value_name = "ADDRESS")]
+    pub gpfdist_listen: Option<IpAddr>,
 
     /// The port that segments connect to, or a range such as 8000-9000, of which the first free
     /// one is used [default: any free port]
@@ -21,6 +27,48 @@ pub struct ClusterOptions {
     /// Make the job's external tables in this schema [default: they are temporary]
     #[arg(long, value_name = "SCHEMA")]
     pub staging_schema: Option<String>,
+
+    /// The fewest segments for which --method auto picks gpfdist [default: 8]
+    #[arg(long, value_name = "N")]
+    pub gpfdist_min_segments: Option<u32>,
+
+    /// The smallest input for which --method auto picks gpfdist [default: 64MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub gpfdist_min_size: Option<u64>,
+
+    /// Have the segments read and parse gpfdist:// sources themselves, by Greenplum's rules
+    #[arg(long)]
+    pub direct: bool,
+}
+
+impl ClusterOptions {
+    /// With few segments, the coordinator keeps up with them all.
+    pub(crate) fn least_segments(&self) -> u32 {
+        self.gpfdist_min_segments.unwrap_or(8)
+    }
+
+    /// Below this, COPY is done about as soon as the segments have been asked and have connected.
+    pub(crate) fn least_size(&self) -> u64 {
+        self.gpfdist_min_size.unwrap_or(64 << 20)
+    }
+}
+
+fn host(written: &str) -> Result<String, &'static str> {
+    let host = written.trim().trim_start_matches('[').trim_end_matches(']');
+    let is_name = host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    match host.parse::<IpAddr>() {
+        Ok(address) if address.is_unspecified() => {
+            Err("segments cannot connect to that; to listen on it, pass --gpfdist-listen")
+        }
+        Err(_) if !is_name || host.is_empty() => {
+            Err("write a host's name or address, and give the port in --gpfdist-port")
+        }
+        _ => Ok(host.into()),
+    }
+}
+
+fn size(written: &str) -> Result<u64, &'static str> {
+    parse_size::parse_size(written.trim()).or(Err("give a size such as 64MiB"))
 }
 
 /// A port, or a range of them.

@@ -11,9 +11,9 @@ use super::change::Team;
 use super::crew::Crew;
 use super::passes::{Passes, Sent};
 use super::prepare::Prepared;
-use super::{Load, actions, resume};
+use super::{Load, actions, pull, resume};
 use crate::head::count;
-use crate::job::Mode;
+use crate::job::{Method, Mode};
 use crate::plan::{self, OneStream};
 use crate::rejects::Rejects;
 use crate::{Error, Event, Report};
@@ -46,8 +46,19 @@ impl<'a> Attempt<'a> {
         if prepared.plan.streams > 1 && !job.run.dry_run {
             self.gather_crew(&mut prepared, &transaction)?;
         }
+        let pushing = prepared.plan.method;
+        let mut puller = None;
+        if job.cluster.direct {
+            pull::direct::complete_plan(&mut prepared.plan, job, &self.load.options)?;
+        } else if let Some(chosen) = pull::choose(self.load, &prepared, &mut self.leader)? {
+            prepared.plan.method = Method::Gpfdist;
+            puller = (!job.run.dry_run).then(|| self.load.puller.get_or_init(|| chosen));
+        }
         report.follow(&prepared.plan);
         control.tell(Event::Planned(&prepared.plan));
+        if job.run.dry_run {
+            prepared.plan.method = pushing;
+        }
         if self.load.resume.is_some() {
             control.note("completing an earlier load, of which only part was committed");
         }
@@ -55,6 +66,8 @@ impl<'a> Attempt<'a> {
         let indexes = self.suspend_indexes(&prepared)?;
         let mut passes = Passes { load: self.load, prepared: &mut prepared, rejects, report };
         let sent = match &mut self.crew {
+            _ if job.cluster.direct => passes.direct(&mut self.leader),
+            _ if let Some(puller) = puller => passes.pulled(&mut self.leader, puller, pushing),
             crew if job.rows.changes_rows() => {
                 passes.change_rows(Team { leader: &mut self.leader, crew: crew.as_mut() })
             }

@@ -7,6 +7,7 @@ mod create;
 mod crew;
 mod passes;
 mod prepare;
+mod pull;
 mod resume;
 
 use std::sync::Arc;
@@ -48,6 +49,8 @@ struct Load<'a> {
     resume: Option<Resume>,
     /// The split loads whose rows go when the table is emptied.
     void_splits: Vec<i64>,
+    /// The server that a cluster's segments pull the rows from.
+    puller: std::sync::OnceLock<crate::stream::pull::Puller>,
 }
 
 fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
@@ -109,6 +112,7 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
         found,
         database: config.database().into(),
         void_splits,
+        puller: Default::default(),
         journal,
         started_at,
         resume,
@@ -131,6 +135,9 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
 fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
     let files = &job.files;
     files.markers.await_start(control)?;
+    if job.cluster.direct {
+        return pull::direct::check(job).map(|()| Vec::new());
+    }
     let selection = files.selection(Destination::own_files(job.tolerance.rejects.as_deref()));
     let found = longshore_serve::find(&job.sources, &selection, files.gpfdists_certs.as_deref());
     let sources = found.map_err(|error| match error {

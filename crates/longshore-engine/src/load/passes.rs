@@ -102,8 +102,7 @@ impl Passes<'_> {
             });
             let Some(Refused { place, refusal }) = refused else { return outcome };
             drop(feed);
-            self.rejects.discard()?;
-            self.report.rows_rejected = 0;
+            self.forget_pass()?;
 
             let (known, limit) = (bad.len(), self.load.job.reject_limit());
             if !std::mem::replace(&mut has_probed, true) && (limit > 0 || place.is_none()) {
@@ -163,7 +162,14 @@ impl Passes<'_> {
         Ok(())
     }
 
-    fn feed(&mut self, route: Route, text_only: bool) -> Feed {
+    /// Forgets the rejects of a pass whose rows did not stay.
+    pub fn forget_pass(&mut self) -> Result<(), Error> {
+        self.report.rows_rejected = 0;
+        self.load.control.progress.restart();
+        self.rejects.discard()
+    }
+
+    pub fn feed(&mut self, route: Route, text_only: bool) -> Feed {
         let prepared = &mut *self.prepared;
         let first = prepared.first.take();
         if first.is_none() {
@@ -237,6 +243,7 @@ pub(super) fn duty<'d>(
         keeps_progress: reject_limit > 0 || !is_plain_copy || purpose != Purpose::Load,
         purpose,
         freezes: None,
+        puller: load.puller.get().filter(|_| prepared.plan.method == Method::Gpfdist),
     }
 }
 

@@ -76,6 +76,7 @@ impl Prepared {
         let may_look_outside = job.dialect.json_root.is_some() && !job.values.path.is_empty();
         let read_again =
             may_look_outside || job.rows.changes_rows() || (plan.one_statement && !job.run.dry_run);
+        let read_again = read_again || job.run.method == Some(Method::Gpfdist);
         let (sources, first) = start_first(&readied.sources, &starter, read_again)?;
         let mut prepared = Prepared {
             plan,

@@ -5,6 +5,7 @@
 //! [`isolate`](isolate::Isolator), which sets the bad rows aside; then streaming goes on.
 
 pub(crate) mod isolate;
+pub(crate) mod pull;
 mod resend;
 pub(crate) mod whole;
 
@@ -19,6 +20,7 @@ use crate::convert::Batch;
 use crate::feed::Feed;
 use crate::ledger::Account;
 use isolate::{Isolator, Trial};
+use pull::Puller;
 use resend::Resend;
 
 /// A statement ends when its batches hold this many times the batch size: about 9 MB, of which
@@ -38,6 +40,8 @@ pub(crate) struct Duty<'a> {
     pub purpose: Purpose,
     /// The table, if it is empty and its rows can be written frozen.
     pub freezes: Option<&'a str>,
+    /// Set when a cluster's segments fetch the rows.
+    pub puller: Option<&'a Puller>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -89,6 +93,9 @@ pub(crate) struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     pub fn run(connection: &'a mut Connection, duty: Duty<'a>) -> Result<Delivery, Error> {
+        if let Some(puller) = duty.puller {
+            return puller.send(connection, duty, None);
+        }
         let mut stream = Stream {
             writer: Writer::new(connection, duty.keeps_progress)?,
             isolator: Isolator::new(),

@@ -117,6 +117,11 @@ impl Connection {
         version_number(self.parameter("server_version").unwrap_or_default())
     }
 
+    /// This machine's address on the way to the server, unless that is a Unix socket.
+    pub fn local_address(&self) -> Option<std::net::IpAddr> {
+        Some(self.stream.socket().local_addr().ok()?.as_socket()?.ip())
+    }
+
     /// How many replies have been earned and not yet collected.
     pub fn pending(&self) -> usize {
         self.inbox.owed + self.inbox.ready.len()

@@ -2,6 +2,7 @@
 
 use super::rows::RowFormat;
 use crate::catalog::{ColumnType, ConstraintKind, Table, list};
+use crate::external::Shape;
 use crate::quote_identifier;
 
 /// The temporary table that rows wait in when one INSERT must take them all.
@@ -46,6 +47,7 @@ pub struct Statement {
     /// The name of the relation that the server's errors speak of.
     pub(super) relation: String,
     pub(super) sql: Sql,
+    pub(crate) shape: Shape,
 }
 
 #[derive(Debug, PartialEq)]
@@ -81,6 +83,8 @@ impl Statement {
             format!("COPY {into} ({names}) FROM STDIN (FORMAT {format})")
         };
         let anywhere = table.dialect.anywhere();
+        let insert_from = insert_select(table, fields, assignments);
+        let shape = Shape { definitions: definitions.clone(), insert_from };
         let mut relation = table.name.clone();
         let script = match route {
             Route::Copy => copy(&table.sql),
@@ -90,7 +94,7 @@ impl Statement {
                     after_rows: format!(") AS source ({names})"),
                     types: fields.iter().map(|field| field.ty.clone()).collect(),
                 };
-                return Statement { format, relation, sql: Sql::Insert(insert) };
+                return Statement { format, relation, shape, sql: Sql::Insert(insert) };
             }
             Route::StagedInsert => {
                 relation = "longshore_stage".into();
@@ -121,7 +125,7 @@ impl Statement {
             }
         };
         let keeps_rows = route != Route::Rehearsal;
-        Statement { format, relation, sql: Sql::Copy { script, keeps_rows } }
+        Statement { format, relation, shape, sql: Sql::Copy { script, keeps_rows } }
     }
 }
 
