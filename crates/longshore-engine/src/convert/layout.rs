@@ -33,6 +33,9 @@ pub(crate) struct Recipe {
     pub null: Option<String>,
 }
 
+/// What rows must share to go in one statement: their format, and the slots that they omit.
+pub(super) type Shape = (RowFormat, Vec<u16>);
+
 pub(crate) struct Layout {
     pub head: Arc<Head>,
     pub recipe: Arc<Recipe>,
@@ -47,7 +50,7 @@ pub(crate) struct Layout {
     /// The quoted text that `--force-null` takes for NULL.
     pub(super) null_marker: Vec<u8>,
     pub(super) staged: Option<StagedLayout>,
-    statements: Mutex<HashMap<(RowFormat, Vec<u16>), Arc<Statement>>>,
+    statements: Mutex<HashMap<Shape, Arc<Statement>>>,
 }
 
 pub(super) struct Slot {

@@ -57,7 +57,7 @@ impl Converter {
         let (mut spans, mut runs, mut rejects) = (Vec::new(), Vec::<Run>::new(), Vec::new());
         let (mut read, mut skipped) = (0, 0);
         let (mut text_rows_left, mut next_text_run) = (0, FIRST_TEXT_RUN);
-        let mut shape: Option<(RowFormat, Vec<u16>)> = None;
+        let mut shape: Option<layout::Shape> = None;
 
         let is_suspect = screen::is_suspect(layout, &chunk.bytes);
         let staging = layout.recipe.staging.as_ref();

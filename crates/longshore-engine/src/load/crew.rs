@@ -42,7 +42,7 @@ impl Crew {
             let (done, results) = crossbeam_channel::unbounded();
             for _ in 0..=followers {
                 let (done, join) = (done.clone(), &join);
-                scope.spawn(move || done.send(join()));
+                scope.spawn(move || drop(done.send(join())));
             }
             drop(done);
             let deadline = Instant::now() + PATIENCE;

@@ -10,6 +10,7 @@ mod prepare;
 mod pull;
 mod resume;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -140,11 +141,12 @@ fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
     }
     let selection = files.selection(Destination::own_files(job.tolerance.rejects.as_deref()));
     let found = longshore_serve::find(&job.sources, &selection, files.gpfdists_certs.as_deref());
-    let sources = found.map_err(|error| match error {
+    let mut sources = found.map_err(|error| match error {
         storage::Error::BadPattern { .. } => Error::Usage(error.to_string()),
         storage::Error::NoMatch { .. } => Error::NoFiles(error),
         other => other.into(),
     })?;
+    pass_over_checksums(job, &mut sources, control);
     if let Some(pipe) = sources.iter().find(|source| !source.is_file())
         && (files.remove_sources || files.archive.is_some())
     {
@@ -156,6 +158,19 @@ fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
     let total: Option<u64> = sources.iter().map(Source::size).sum();
     control.progress.total_bytes.store(total.unwrap_or(0), Ordering::Relaxed);
     Ok(sources)
+}
+
+/// Leaves out each `NAME.md5` that a wildcard or a folder found beside `NAME`.
+fn pass_over_checksums(job: &Job, sources: &mut Vec<Source>, control: &Control) {
+    let names: HashSet<String> = sources.iter().map(|source| source.name().into()).collect();
+    sources.retain(|source| {
+        let is_checksum = source.name().strip_suffix(".md5").is_some_and(|of| names.contains(of))
+            && !job.sources.iter().any(|named| named == source.name());
+        if is_checksum {
+            control.note_on(source.name(), "a checksum file; those are not loaded or checked");
+        }
+        !is_checksum
+    });
 }
 
 impl Load<'_> {

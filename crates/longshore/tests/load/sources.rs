@@ -107,6 +107,14 @@ fn shards_load_each_row_once_with_quoted_newlines_at_the_cuts() {
 }
 
 #[test]
+fn a_checksum_beside_its_file_is_not_a_source() {
+    let lab = Lab::new("CREATE TABLE t (line text)");
+    lab.write("in/a.csv", "one\n");
+    lab.write("in/a.csv.md5", "5bbf5a52328e7439ae6e719dfe712200  a.csv\n");
+    assert_eq!(lab.run(&["in", "--no-header"]).ok().says(&["checksum"]).count("rows_inserted"), 1);
+}
+
+#[test]
 fn a_named_pipe_is_read_or_times_out() {
     let mut lab = Lab::new(TABLE);
     let pipe = lab.path("feed");
