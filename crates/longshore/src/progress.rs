@@ -58,7 +58,9 @@ fn draw(bar: &ProgressBar, progress: &Progress) {
     bar.set_style(style(if total > 0 { SIZE_KNOWN } else { SIZE_UNKNOWN }));
     bar.set_length(total);
     bar.set_position(progress.bytes.load(Relaxed));
-    bar.set_message(format!("{} rows{rejected}", HumanCount(progress.rows.load(Relaxed))));
+    if let rows @ 1.. = progress.rows.load(Relaxed) {
+        bar.set_message(format!("{} rows{rejected}", HumanCount(rows)));
+    }
 }
 
 fn style(template: &str) -> ProgressStyle {

@@ -117,9 +117,16 @@ impl<'a> Judge<'a> {
         if is_plain(first_row) {
             return Some(first);
         }
-        let later = rows.find(|(_, row)| {
-            is_plain(row)
-                && (self.named(row) == row.filled() || !self.could_load(row, &self.in_order))
+        // Matching names is slow, and most rows show at their first cell that they are data.
+        let may_name_all = |row: &Row| {
+            let mut filled = row.cells.iter().filter(|cell| cell.is_filled());
+            filled.all(|cell| {
+                cell.bytes.len() <= 512 && self.mapping.names.find(&cell.text()).is_some()
+            })
+        };
+        let later = rows.find(|(_, row)| match self.could_load(row, &self.in_order) {
+            true => may_name_all(row) && is_plain(row) && self.named(row) == row.filled(),
+            false => is_plain(row),
         });
         later.map(|(index, _)| index).or((self.named(first_row) > 0).then_some(first))
     }
