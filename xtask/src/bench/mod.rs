@@ -2,6 +2,7 @@
 
 mod copy;
 mod export;
+mod gpload;
 mod report;
 mod tools;
 mod workloads;
@@ -182,6 +183,9 @@ fn run_once(
     }
     if let Tool::Export(export) = tool {
         return export.run(input, lab, longshore);
+    }
+    if let Tool::Cluster(load) = tool {
+        return load.run(input, lab, longshore);
     }
     lab.fresh_table(input.dataset)?;
     if matches!(input.form, Form::Changes) {

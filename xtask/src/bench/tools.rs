@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::copy::FileCopy;
 use super::export::Export;
+use super::gpload::ClusterLoad;
 use crate::inputs::{Form, Input};
 use crate::lab::Lab;
 use crate::system::is_on_path;
@@ -43,6 +44,7 @@ pub enum Tool {
     /// The input is what it must write.
     Export(Export),
     FileCopy(FileCopy),
+    Cluster(ClusterLoad),
 }
 
 impl Tool {
@@ -56,6 +58,7 @@ impl Tool {
             Tool::Pgloader => "pgloader",
             Tool::Export(export) => export.name(),
             Tool::FileCopy(copy) => copy.name(),
+            Tool::Cluster(load) => load.name(),
         }
     }
 
@@ -72,6 +75,7 @@ impl Tool {
             Tool::ParallelCopy | Tool::GzipParallelCopy => Some(PARALLEL_COPY),
             Tool::DuckDb(_) | Tool::Pgloader => Some(self.name()),
             Tool::Export(export) => export.compressor(),
+            Tool::Cluster(_) => return ClusterLoad::obstacle(),
             _ => None,
         };
         let compressor =
@@ -114,6 +118,7 @@ impl Tool {
             }
             Tool::Export(export) => export.command(input, lab, longshore),
             Tool::FileCopy(copy) => copy.command(input, lab, longshore),
+            Tool::Cluster(load) => load.command(input, lab, longshore),
             Tool::Psql(options) => lab.psql_copy(input.dataset, &file, options),
             Tool::Floor => script(
                 r#"load() { "$PSQL" -Xqc "COPY $TABLE FROM STDIN (FORMAT binary)" < "$1"; }

@@ -1,7 +1,7 @@
 //! What is timed, and the targets that Longshore is held to.
 
 use super::tools::Tool::{self, *};
-use super::{copy, export};
+use super::{copy, export, gpload};
 use crate::datasets::*;
 use crate::inputs::{ALL_FAULTS, Fault, Form, Input, csv, json_lines};
 use Target::*;
@@ -318,4 +318,5 @@ pub const WORKLOADS: &[Workload] = &[
     export::SMALL_WORKLOAD,
     copy::BIG_WORKLOAD,
     copy::SMALL_WORKLOAD,
+    gpload::WORKLOAD,
 ];
