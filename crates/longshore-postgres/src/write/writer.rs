@@ -169,6 +169,12 @@ impl<'a> Writer<'a> {
             return Ok(Verdict::Accepted(counted("INSERT").or(counted("COPY")).unwrap_or(0)));
         };
         let mut refusal = ServerRefusal::new(error, &statement.relation).map_err(Error::Server)?;
+        // Older servers do not say that they were reading a parameter, so the kind of error must.
+        refusal.reading_a_value |= self.connection.version() < 130_000
+            && matches!(
+                refusal.error.code.as_str(),
+                "22P02" | "22007" | "22008" | "22009" | "22015"
+            );
         if self.connection.dialect().is_cluster() {
             refusal.forget_segment();
         }

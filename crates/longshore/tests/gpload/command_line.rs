@@ -3,10 +3,12 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use longshore_testkit::{Database, Server};
 use rustix::fs::{CWD, Mode, mkfifoat};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, setsid};
 
 use crate::case::{Run, control};
 use crate::lab::Lab;
@@ -111,6 +113,25 @@ fn a_hang_up_is_ignored_and_other_signals_roll_back() {
             assert_eq!(lab.rows(), ["0|old"]);
         }
     }
+}
+
+#[test]
+fn the_password_comes_from_the_file_or_else_is_asked_for() {
+    let server = Server::start();
+    let lab = Lab::in_database(Database::on(&server), "CREATE TABLE t (id int)");
+    lab.write("d.txt", "1\n");
+    let run = |keys: &str, flags: &[&str]| {
+        lab.write_control(&format!("{keys}\n{}", control("")));
+        let mut command = lab.gpload_command(flags);
+        // SAFETY: setsid is safe to call between fork and exec. It leaves no terminal to ask on.
+        unsafe { command.env_remove("PGPASSWORD").pre_exec(|| Ok(setsid().map(drop)?)) };
+        Run::of(command.output().unwrap())
+    };
+    let password = format!("PASSWORD: '{}'", server.password());
+    run(&password, &[]).gives(0, [1, 0, 0]);
+    run(&password, &["-W"]).fails(&["cannot ask for the password"]);
+    run("", &[]).fails(&["cannot ask for the password"]);
+    run("PASSWORD: wrong", &[]).fails(&["password authentication failed"]);
 }
 
 #[test]
