@@ -12,6 +12,7 @@ mod rows;
 mod sources;
 pub(crate) mod syntax;
 mod table;
+mod transform;
 
 use std::path::PathBuf;
 
@@ -28,6 +29,7 @@ pub use sources::{FilterOptions, MarkerOptions, SourceOptions};
 pub(crate) use syntax::names;
 pub use syntax::{ForColumn, Position, RejectLimit, Shard, duration as parse_duration};
 pub use table::TableOptions;
+pub use transform::TransformOptions;
 
 /// Everything that says what to load, where to, and how.
 #[derive(Args, Clone, Default)]
@@ -68,6 +70,9 @@ pub struct Job {
 
     #[command(flatten, next_help_heading = "Sources")]
     pub files: SourceOptions,
+
+    #[command(flatten, next_help_heading = "Transforms")]
+    pub transform_options: TransformOptions,
 
     #[command(flatten, next_help_heading = "Clusters")]
     pub cluster: ClusterOptions,

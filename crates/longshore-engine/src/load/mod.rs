@@ -147,6 +147,7 @@ fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
         other => other.into(),
     })?;
     pass_over_checksums(job, &mut sources, control);
+    let sources = job.transform_options.apply(sources)?;
     if let Some(pipe) = sources.iter().find(|source| !source.is_file())
         && (files.remove_sources || files.archive.is_some())
     {

@@ -124,7 +124,7 @@ impl Served {
     }
 }
 
-fn write_list(paths: &[PathBuf]) -> io::Result<NamedTempFile> {
+pub(super) fn write_list(paths: &[PathBuf]) -> io::Result<NamedTempFile> {
     let mut list = NamedTempFile::new()?;
     for path in paths {
         if path.as_os_str().as_bytes().contains(&b'\n') {

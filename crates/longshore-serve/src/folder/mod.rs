@@ -6,6 +6,7 @@ mod pipe;
 mod root;
 mod rows;
 mod transform;
+mod transformed;
 
 use std::collections::HashMap;
 use std::io;

@@ -1,18 +1,18 @@
 //! The keys under INPUT, but for COLUMNS.
 
+use longshore_serve::Direction;
+
 use super::connection::Connection;
 use super::control::Section;
 use super::spelling::{character, in_separator, with_variables};
 use super::translate::Options;
 use super::value::Value;
+use crate::serve::transforms;
 
 /// Greenplum's default for `gp_initial_bad_row_limit`.
 const INITIAL_BAD_ROWS: u32 = 1000;
 
 pub fn files(input: &Section, sources: &[Section]) -> Result<Vec<String>, String> {
-    if let Some(transform) = input.get("TRANSFORM") {
-        return Err(transform.fault("and TRANSFORM_CONFIG are not supported"));
-    }
     let mut files = Vec::new();
     for source in sources {
         for file in source.required("FILE")?.list()? {
@@ -24,6 +24,23 @@ pub fn files(input: &Section, sources: &[Section]) -> Result<Vec<String>, String
         }
     }
     if files.is_empty() { Err(input.lacks("a SOURCE with a FILE")) } else { Ok(files) }
+}
+
+pub fn transform(input: &Section, options: &mut Options) -> Result<(), String> {
+    let Some(name) = input.get("TRANSFORM") else { return Ok(()) };
+    let config =
+        input.text("TRANSFORM_CONFIG")?.ok_or_else(|| name.fault("needs TRANSFORM_CONFIG"))?;
+    let known = transforms::read(config.as_ref())?;
+    let transform = known.get(name.text()?).filter(|it| it.direction == Direction::Input);
+    let transform =
+        transform.ok_or_else(|| name.fault(format!("names no input transform of {config}")))?;
+    options.set("transform", shell_words::join(&transform.words));
+    options.switch("transform-list", transform.takes_list);
+    options.switch("transform-silent", transform.must_be_silent);
+    if let Some(safe) = &transform.safe {
+        options.set("transform-safe", safe);
+    }
+    Ok(())
 }
 
 /// The keys that say how rows reach the segments.

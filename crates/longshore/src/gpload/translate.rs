@@ -54,6 +54,8 @@ impl Translation {
         if flags.dry_run {
             options.switch("dry-run", true);
             files = vec!["/dev/null".into()];
+        } else {
+            input::transform(&inputs, &mut options)?;
         }
         let warnings = file.take_warnings();
         Ok(Translation { connection, warnings, logs_errors, options, sources: files })

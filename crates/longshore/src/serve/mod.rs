@@ -1,7 +1,7 @@
 //! `longshore serve`.
 
 mod service;
-mod transforms;
+pub mod transforms;
 
 use std::io;
 use std::net::IpAddr;

@@ -158,3 +158,27 @@ fn the_limit_counts_over_the_job_and_the_error_table_is_filled() {
     let kept = lab.query("SELECT rownum, rawrecord FROM bad ORDER BY 1");
     assert_eq!(kept, ["2|x\ta\tb", "3|y\ta\tb"]);
 }
+
+#[test]
+fn a_transform_stands_between_the_files_and_the_rows() {
+    let mut lab = Lab::new("");
+    lab.write("warn.sh", "cat \"$1\"; echo careful >&2\n");
+    let mut run = |settings: &str| {
+        let settings = settings.replace("; ", "\n    ");
+        let config = "---\nVERSION: 1.0.0.1\nTRANSFORMATIONS:\n  mine:\n    TYPE: input";
+        lab.write("transforms.yml", format!("{config}\n    {settings}\n"));
+        let keys = "TRANSFORM: mine\nTRANSFORM_CONFIG: transforms.yml";
+        (lab.like_gpload(TABLE, keys, "1\ta\tb\n"), lab.rows())
+    };
+    for (settings, row) in [
+        ("COMMAND: /bin/sed 's/a/x y/' %filename%; SAFE: d.txt", "1|x y|b"),
+        ("COMMAND: /usr/bin/xargs -a %filename% /bin/cat; CONTENT: paths", "1|a|b"),
+        ("COMMAND: /bin/sh warn.sh %filename%; STDERR: console", "1|a|b"),
+    ] {
+        let (run, rows) = run(settings);
+        run.gives(0, [1, 0, 0]);
+        assert_eq!(rows, [row], "{settings}");
+    }
+    run("COMMAND: /bin/sh warn.sh %filename%").0.fails(&["careful"]);
+    run("COMMAND: /bin/cat %filename%; SAFE: xml$").0.fails(&["TRANSFORM: ", "safe paths"]);
+}
