@@ -36,4 +36,9 @@ pub struct CompatibilityOptions {
     /// Fail when the first N rows are all bad, whatever --reject-limit allows
     #[arg(long, value_name = "N")]
     pub initial_reject_limit: Option<NonZeroU64>,
+
+    /// Never let --method auto pick gpfdist, whose rows travel unencrypted
+    #[arg(long, conflicts_with = "direct")]
+    #[serde(skip)]
+    pub no_gpfdist: bool,
 }

@@ -10,7 +10,7 @@ use crate::Error;
 pub struct TransformOptions {
     /// Load what this command prints for each file, whose path replaces the word %filename%; it
     /// runs without a shell
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["remove_sources", "archive"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["remove_sources", "archive", "direct"])]
     pub transform: Option<String>,
 
     /// Run the command once, on a file that lists the paths

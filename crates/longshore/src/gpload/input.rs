@@ -52,17 +52,20 @@ pub fn route(
 ) -> Result<(), String> {
     input.number::<u64>("MAX_LINE_LENGTH")?;
     input.is_on("FULLY_QUALIFIED_DOMAIN_NAME")?;
+    let mut wants_tls = false;
     for source in sources {
         match (source.is_on("SSL")?, source.text("CERTIFICATES_PATH")?) {
             (true, None) => return Err("CERTIFICATES_PATH is required when SSL is true".into()),
             (false, Some(_)) => {
                 return Err("CERTIFICATES_PATH is given, but SSL is not true".into());
             }
-            (false, None) => {}
-            // The rows stay encrypted, by way of the database connection.
-            (true, Some(_)) if std::env::var_os("PGSSLMODE").is_some() => {}
-            (true, Some(_)) => connection.set("sslmode", "require"),
+            (has_ssl, _) => wants_tls |= has_ssl,
         }
+    }
+    // The rows stay encrypted, by way of the database connection.
+    options.switch("no-gpfdist", wants_tls);
+    if wants_tls && std::env::var_os("PGSSLMODE").is_none() {
+        connection.set("sslmode", "require");
     }
     // One server offers all the files, so the first source says where.
     let Some(source) = sources.first() else { return Ok(()) };

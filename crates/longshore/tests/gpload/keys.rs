@@ -182,3 +182,30 @@ fn a_transform_stands_between_the_files_and_the_rows() {
     run("COMMAND: /bin/sh warn.sh %filename%").0.fails(&["careful"]);
     run("COMMAND: /bin/cat %filename%; SAFE: xml$").0.fails(&["TRANSFORM: ", "safe paths"]);
 }
+
+#[test]
+fn the_source_says_where_segments_pull_from_unless_it_wants_tls() {
+    let mut lab = Lab::new(TABLE);
+    lab.write("d.txt", "1\ta\tb\nx\ta\tb\n");
+    let control = crate::case::control("ERROR_LIMIT: 2\nEXTERNAL SCHEMA: Public");
+    let tls = ["no-gpfdist: true", "sslmode=require", "gpfdist-port: 18100-18101"];
+    let plain = ["gpfdist-host: 127.0.0.1", "-18099", "staging-schema: public"];
+    for (keys, lines, method) in [
+        ("SSL: true, CERTIFICATES_PATH: certs, PORT: 18100, FILE", tls, "copy"),
+        ("FILE", plain, "gpfdist"),
+    ] {
+        lab.write_control(&control.replace("FILE", keys));
+        lab.write("job.yaml", lab.gpload_with(&["--print-job"]).says(&lines).stdout);
+        if longshore_testkit::on_cluster() {
+            let eager = ["--gpfdist-min-segments=1", "--gpfdist-min-size=1", "--report=-"];
+            let arguments = [&["run", "job.yaml", "--db", &lab.url], &eager[..]].concat();
+            let run = crate::lab::Run::of(lab.command(&arguments).spawn().unwrap()).ok();
+            assert_eq!(
+                (run.report["method"].as_str(), run.count("rows_rejected")),
+                (Some(method), 1)
+            );
+            assert_eq!(lab.rows(), ["1|a|b"]);
+            lab.sql("TRUNCATE t");
+        }
+    }
+}

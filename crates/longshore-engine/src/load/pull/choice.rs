@@ -32,7 +32,7 @@ pub(in crate::load) fn choose(
     let is_large = load.sources.iter().all(Source::is_rereadable)
         && plan::expected_size(&load.sources).is_some_and(|size| size >= options.least_size());
     let may_pay = method == Method::Auto && is_large && leader.dialect().is_cluster();
-    if !is_asked_for && !may_pay {
+    if !is_asked_for && (!may_pay || load.job.compatibility.no_gpfdist) {
         return Ok(None);
     }
     let cluster = Cluster::read(leader)?;
