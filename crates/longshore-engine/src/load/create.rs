@@ -12,6 +12,8 @@ use super::Load;
 use crate::Error;
 use crate::survey::{Proposal, Survey};
 
+const UNKNOWN: u32 = 705;
+
 /// Creates the table in the leader's transaction. A dry run gives the name of a temporary one.
 /// Pipes among the `sources` that had to be read are replaced by their spools.
 pub(super) fn create_table(
@@ -126,7 +128,9 @@ fn type_of(
 ) -> Result<ColumnType, postgres::Error> {
     let described =
         leader.execute(&format!("SELECT ({sql}\n) FROM (SELECT {fields}) fields LIMIT 0"))?;
-    let Some((oid, modifier)) = described.iter().flat_map(|outcome| &outcome.types).next() else {
+    // Greenplum 6 leaves a bare literal's type unknown.
+    let mut types = described.iter().flat_map(|outcome| &outcome.types);
+    let Some((oid, modifier)) = types.find(|(oid, _)| *oid != UNKNOWN) else {
         return Ok(ColumnType::text());
     };
     let named = leader.execute(&format!("SELECT format_type({oid}, {modifier})"))?;

@@ -135,7 +135,8 @@ fn what_cannot_be_exact_is_refused() {
     load(&lab, "date", "list", &["values 03/04/2025"], "").fails(2, &["ambiguous"]);
     let too_many = if on_cluster() { "no hash partitions" } else { "at most 2000" };
     load(&lab, "int", "hash", &["modulus 4000000000"], "").fails(2, &[too_many]);
-    load(&lab, "int", "range", &["end 5", "start 4"], "1").fails(1, &["overlap"]);
+    let overlap = if on_cluster() { "cannot create" } else { "overlap" };
+    load(&lab, "int", "range", &["end 5", "start 4"], "1").fails(1, &[overlap]);
     load(&lab, "int", "range", &["start 1", "start 4 end 9"], "1").fails(1, &["overlap"]);
     load(&lab, "int", "range", &["end 5"], "1|5").fails(1, &["line 3", "no partition"]);
     assert_eq!(lab.query("SELECT to_regclass('t')"), ["∅"]);

@@ -25,10 +25,14 @@ fn a_new_table_gets_its_distribution_and_storage() {
     let Some(mut lab) = cluster("") else { return };
     lab.write("f.csv", "id,log\n1,2\n3,4\n");
     let by_id = ["--partition-by", "range(id)", "--partition", "start 0 end 4 every 2"];
-    // `pg_appendonly` has a row for each append-optimized relation that stores rows.
-    let layout = "SELECT DISTINCT pg_get_table_distributedby('t'::regclass), a.relid IS NOT NULL,
-                         EXISTS (SELECT 1 FROM pg_attribute_encoding WHERE attrelid = t.tableoid)
-                  FROM t LEFT JOIN pg_appendonly a ON a.relid = t.tableoid";
+    let layout = |lab: &mut Lab| {
+        let home = lab.number("SELECT tableoid FROM t WHERE id = 3");
+        lab.query(&format!(
+            "SELECT pg_get_table_distributedby('t'::regclass),
+                    EXISTS (SELECT FROM pg_appendonly WHERE relid = {home}),
+                    EXISTS (SELECT FROM pg_attribute_encoding WHERE attrelid = {home})"
+        ))
+    };
     for (options, expected) in [
         (&[][..], "RANDOMLY|f|f"),
         (&["--primary-key", "id"], "BY (id)|f|f"),
@@ -39,8 +43,9 @@ fn a_new_table_gets_its_distribution_and_storage() {
         let arguments = [&["f.csv", "--recreate"], options].concat();
         lab.run(&[&arguments[..], &["--dry-run"]].concat()).ok().says(&["DISTRIBUTED"]);
         lab.run(&arguments).ok();
-        assert_eq!(lab.query(layout), [format!("DISTRIBUTED {expected}")], "{options:?}");
+        assert_eq!(layout(&mut lab), [format!("DISTRIBUTED {expected}")], "{options:?}");
     }
+    lab.run(&["f.csv", "--recreate", "--expression", "tag='x'"]).ok().says(&["tag text"]);
     lab.run(&["f.csv", "--recreate", "--distributed-by", "replicated"]).ok();
     assert_eq!(lab.number("SELECT count(*) FROM gp_distribution_policy WHERE policytype = 'r'"), 1);
     if is_version_6(&mut lab) {
