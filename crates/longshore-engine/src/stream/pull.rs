@@ -27,6 +27,8 @@ pub(crate) struct Puller {
     /// What locations start with.
     pub origin: String,
     pub table: ExternalTable,
+    /// Whether a source with other columns might leave one to a sequence.
+    pub has_ordered_default: bool,
     /// Why the rows must be sent again through the coordinator.
     pub setback: OnceLock<&'static str>,
 }
@@ -62,9 +64,8 @@ impl Puller {
                 if let Some(scan) = open.take_if(|scan| scan.statement != run.statement) {
                     delivery.stored += self.finish(connection, scan, duty.stop)?;
                     statements += 1;
-                    if statements == MOST_STATEMENTS {
-                        let why =
-                            self.setback.get_or_init(|| "the rows keep changing their columns");
+                    if statements == MOST_STATEMENTS || self.has_ordered_default {
+                        let why = self.setback.get_or_init(|| "the rows differ in their columns");
                         return Err(Error::Table((*why).into()));
                     }
                 }
@@ -152,7 +153,7 @@ impl Puller {
     fn count(&self, reply: Reply) -> Result<u64, Error> {
         let Some(error) = reply.error else { return Ok(external::inserted(&reply.outcomes)) };
         if !external::is_breakdown(&error) {
-            self.setback.get_or_init(|| "the segments refused a row without saying which");
+            self.setback.get_or_init(|| "the segments refused the rows");
         }
         Err(postgres::Error::from(error).into())
     }

@@ -1,6 +1,7 @@
 //! What only a Greenplum-family cluster does, on the one that `LONGSHORE_TEST_GREENPLUM` names.
 //! Its segments must be on this machine.
 
+mod direct;
 mod export;
 #[allow(dead_code, reason = "shared with the tests of load")]
 #[path = "../load/lab.rs"]

@@ -51,6 +51,10 @@ fn rows_that_a_sequence_numbers_are_not_pulled() {
     lab.load("f.csv", numbered("id", 500, |id| id.to_string()), &GPFDIST).fails(2, &["column n"]);
     lab.run(&[&EAGER[..], &["f.csv"]].concat()).ok().by("copy");
     assert_eq!(lab.number("SELECT count(*) FROM t WHERE n = id"), 500);
+
+    lab.sql("TRUNCATE t RESTART IDENTITY");
+    lab.load("first.csv", "n,id\n0,0\n", &[&GPFDIST[..], &["f.csv"]].concat()).ok().by("copy");
+    assert_eq!(lab.number("SELECT count(*) FROM t WHERE n = id"), 501);
 }
 
 #[test]

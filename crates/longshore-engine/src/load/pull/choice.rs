@@ -19,6 +19,9 @@ use crate::{Error, plan};
 /// How long segments may take to reach this process. A firewall drops their packets in silence.
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// Where no other method will do, a busy cluster must not be taken for an unreachable one.
+const LONG_PATIENCE: Duration = Duration::from_secs(30);
+
 /// A server that the segments have reached, if they are to pull.
 pub(in crate::load) fn choose(
     load: &Load,
@@ -39,12 +42,14 @@ pub(in crate::load) fn choose(
     if !is_asked_for && cluster.segments < options.least_segments() {
         return Ok(None);
     }
-    if let Some(why) = obstacle(load, prepared, leader)? {
+    let ordered = ordered_defaults(prepared, leader)?;
+    if let Some(why) = obstacle(prepared, &ordered) {
         let refusal = format!("--method gpfdist cannot be used: {why}. Leave --method out");
         return if is_asked_for { Err(Error::Usage(refusal)) } else { Ok(None) };
     }
-    match reach(options, &cluster, leader)? {
-        Ok(puller) => Ok(Some(puller)),
+    let patience = if is_asked_for { LONG_PATIENCE } else { PATIENCE };
+    match reach(options, &cluster, leader, patience)? {
+        Ok(puller) => Ok(Some(Puller { has_ordered_default: !ordered.is_empty(), ..puller })),
         Err(why) if is_asked_for => Err(Error::Table(format!("--method gpfdist: {why}"))),
         Err(why) => {
             load.control.note(&format!("loading by {}, because {why}", prepared.plan.method));
@@ -53,27 +58,30 @@ pub(in crate::load) fn choose(
     }
 }
 
-/// Why the result could differ when rows arrive in any order, in one statement.
-fn obstacle(
-    load: &Load,
-    prepared: &Prepared,
-    leader: &mut Connection,
-) -> Result<Option<String>, Error> {
-    // Their stage numbers the rows.
-    if load.job.rows.changes_rows() {
-        return Ok(None);
-    }
-    let (table, mapping) = (prepared.table(), &prepared.starter.mapping);
-    if table.rewrites_rows() || table.traits.statement_triggers || table.traits.row_security {
-        return Ok(Some("the table has triggers, rules or row-level security".into()));
-    }
-    for column in prepared.first.iter().flat_map(|first| first.head.defaulted(mapping)) {
+/// The columns whose defaults would number the rows as they arrive.
+fn ordered_defaults(prepared: &Prepared, leader: &mut Connection) -> Result<Vec<usize>, Error> {
+    let (table, mut ordered) = (prepared.table(), Vec::new());
+    // A change's stage keeps the rows' order.
+    for column in (0..table.columns.len()).filter(|_| prepared.starter.mapping.change.is_none()) {
         if table.default_of(leader, column)? == ColumnDefault::Ordered {
-            let name = table.columns[column].name.clone();
-            return Ok(Some(plan::OneStream::OrderedDefault(name).to_string()));
+            ordered.push(column);
         }
     }
-    Ok(None)
+    Ok(ordered)
+}
+
+/// Why the result could differ when rows arrive in any order, in one statement.
+fn obstacle(prepared: &Prepared, ordered: &[usize]) -> Option<String> {
+    let (table, mapping) = (prepared.table(), &prepared.starter.mapping);
+    let traits = &table.traits;
+    if mapping.change.is_none()
+        && (table.rewrites_rows() || traits.statement_triggers || traits.row_security)
+    {
+        return Some("the table has triggers, rules or row-level security".into());
+    }
+    let defaulted = prepared.first.as_ref()?.head.defaulted(mapping);
+    let column = defaulted.into_iter().find(|column| ordered.contains(column))?;
+    Some(plan::OneStream::OrderedDefault(table.columns[column].name.clone()).to_string())
 }
 
 /// Starts the server and has the segments try it. The inner error says why they cannot.
@@ -81,6 +89,7 @@ fn reach(
     options: &ClusterOptions,
     cluster: &Cluster,
     leader: &mut Connection,
+    patience: Duration,
 ) -> Result<Result<Puller, String>, Error> {
     let table = ExternalTable::new(cluster, options.staging_schema.as_deref())?;
     let local = leader.local_address();
@@ -101,10 +110,11 @@ fn reach(
         Ok(_) => format!("gpfdist://[{host}]:{}", server.port()),
         Err(_) => format!("gpfdist://{host}:{}", server.port()),
     };
-    let puller = Puller { server, origin, table, setback: OnceLock::new() };
+    let puller =
+        Puller { server, origin, table, has_ordered_default: false, setback: OnceLock::new() };
 
     let nothing = puller.server.offer(|| Ok(None));
-    let Err(error) = puller.table.probe(leader, &puller.location(&nothing), PATIENCE)? else {
+    let Err(error) = puller.table.probe(leader, &puller.location(&nothing), patience)? else {
         return Ok(Ok(puller));
     };
     let unreachable = |cause: &str| {
@@ -114,7 +124,7 @@ fn reach(
         )
     };
     Ok(Err(match error.code.as_str() {
-        "57014" => unreachable(&format!("no answer in {} seconds", PATIENCE.as_secs())),
+        "57014" => unreachable(&format!("no answer in {} seconds", patience.as_secs())),
         code if code.starts_with("08") || code == "42602" => unreachable(&error.message),
         "42501" => format!(
             "the role may not create external tables ({}); it needs CREATEEXTTABLE, and either TEMP or a --staging-schema",
