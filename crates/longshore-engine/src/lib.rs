@@ -14,6 +14,7 @@
 mod control;
 mod convert;
 pub mod copy;
+mod endpoint;
 mod error;
 pub mod export;
 mod feed;

@@ -192,10 +192,8 @@ fn method(job: &Job, situation: &Situation) -> Result<Method, Error> {
         (Method::Copy, Some(why)) => {
             Err(Error::Usage(format!("--method copy cannot be used: {why}. Leave --method out")))
         }
-        (method, _)
-            if !table.dialect.is_cluster() && (job.cluster.direct || method == Method::Gpfdist) =>
-        {
-            let flag = if job.cluster.direct { "--direct" } else { "--method gpfdist" };
+        (method, _) if !table.dialect.is_cluster() && (job.direct || method == Method::Gpfdist) => {
+            let flag = if job.direct { "--direct" } else { "--method gpfdist" };
             let server = &situation.server.product;
             Err(Error::Usage(format!(
                 "{flag} needs a Greenplum-family cluster, and this server is {server}. Leave it out"

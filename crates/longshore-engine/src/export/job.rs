@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use crate::job::{Position, WidthUnitName};
+use crate::job::{ClusterOptions, Position, WidthUnitName};
 
 /// Everything that says what to export, where to, and how.
 #[derive(Args, Clone, Default)]
@@ -34,6 +34,9 @@ pub struct ExportJob {
 
     #[command(flatten, next_help_heading = "Files")]
     pub files: FileOptions,
+
+    #[command(flatten, next_help_heading = "Clusters")]
+    pub cluster: ClusterOptions,
 
     #[command(flatten, next_help_heading = "Run")]
     pub run: ExportRunOptions,
@@ -183,6 +186,22 @@ pub struct ExportRunOptions {
     /// Threads that compress [default: one a core, up to 16]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub threads: Option<u16>,
+
+    /// How rows are fetched [default: auto]
+    #[arg(long, value_name = "METHOD", ignore_case = true)]
+    pub method: Option<ExportMethod>,
+}
+
+/// How rows are fetched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+pub enum ExportMethod {
+    /// copy, or gpfdist for a large table on a large cluster
+    #[default]
+    Auto,
+    /// COPY
+    Copy,
+    /// A Greenplum-family cluster's segments send a table's rows to this process
+    Gpfdist,
 }
 
 /// A format that can be written.

@@ -8,6 +8,7 @@ mod format;
 mod job;
 mod output;
 mod pump;
+mod segments;
 mod sink;
 
 use std::path::Path;
@@ -21,8 +22,8 @@ use longshore_storage::publish::{Compressor, Series};
 use longshore_storage::write_marker;
 
 pub use job::{
-    CompressionName, ExportFormat, ExportJob, ExportRunOptions, FileOptions, JsonLayoutName,
-    RowOptions, Side, WritingOptions,
+    CompressionName, ExportFormat, ExportJob, ExportMethod, ExportRunOptions, FileOptions,
+    JsonLayoutName, RowOptions, Side, WritingOptions,
 };
 
 use crate::job::{Method, names};
@@ -31,6 +32,7 @@ use destination::{Destination, usage};
 use format::Writing;
 use output::{Files, Output, Pipe};
 use pump::Pump;
+use segments::Intake;
 use sink::{Packer, Sink};
 
 /// Runs an export. Unless the report says that it is done, no file has appeared or changed.
@@ -52,20 +54,25 @@ fn run(job: &ExportJob, control: &Control, report: &mut Report) -> Result<(), Er
     if let Origin::Table { sql, .. } = &origin {
         report.table = Some(sql.clone());
     }
-    let reader = Reader::open(connection, &Selection { origin, order })?;
+    let mut reader = Reader::open(connection, &Selection { origin, order })?;
     let columns = reader.columns().to_vec();
     let (writer, framing) = writing.writer(&columns)?;
     note_omissions(&reader, control);
     let floats = reader.short_floats();
-    let (streams, one_stream) = reader.into_streams(job.run.streams.map(usize::from))?;
-    (report.method, report.streams) = (Some(Method::Copy), streams.len());
-    report.one_stream_reason = one_stream.map(|reason| reason.to_string());
 
     let sink = Mutex::new(Sink::new(packer, framing, job.files.split_size));
     let (header, halt) = (&writing.header, &halt);
     let pump =
         Pump { writer: &writer, columns: &columns, floats, header, sink: &sink, control, halt };
-    report.rows_read = pump.run(streams)?;
+    report.rows_read = if let Some(intake) = Intake::choose(job, &mut reader, control)? {
+        (report.method, report.streams) = (Some(Method::Gpfdist), 1);
+        pump.run_segments(intake, reader)?
+    } else {
+        let (streams, one_stream) = reader.into_streams(job.run.streams.map(usize::from))?;
+        (report.method, report.streams) = (Some(Method::Copy), streams.len());
+        report.one_stream_reason = one_stream.map(|reason| reason.to_string());
+        pump.run(streams)?
+    };
     let (output, written) = sink.into_inner().expect("no stream panics").finish()?;
     if written != report.rows_read {
         let read = report.rows_read;

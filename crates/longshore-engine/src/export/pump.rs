@@ -8,9 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use longshore_formats::write::{Unwritable, Writer, copy_line, values_of};
-use longshore_postgres::read::{Column, ShortFloats, Stream};
+use longshore_postgres::read::{Column, Reader, ShortFloats, Stream};
 
 use super::format::Header;
+use super::segments::Intake;
 use super::sink::{Batch, Sink};
 use crate::mapping::Names;
 use crate::rejects::excerpt;
@@ -27,6 +28,16 @@ pub(super) struct Pump<'a> {
     pub halt: &'a Stop,
 }
 
+/// One thread's working memory.
+struct Desk {
+    writer: Writer,
+    batch: Batch,
+    /// The columns' names, as a row.
+    names: Vec<u8>,
+    has_names_as_row: bool,
+    shortened: Vec<u8>,
+}
+
 impl Pump<'_> {
     /// Returns the server's count of the rows.
     pub fn run(&self, streams: Vec<Stream>) -> Result<u64, Error> {
@@ -41,35 +52,63 @@ impl Pump<'_> {
         results.into_iter().sum()
     }
 
-    fn drain(&self, stream: Stream) -> Result<u64, Error> {
-        let (mut writer, mut batch) = (self.writer.clone(), Batch::default());
-        let names = copy_line(self.columns.iter().map(|column| &*column.name));
-        let (mut has_names_as_row, mut shortened) = (false, Vec::new());
-        let count = stream.read(|rows| {
-            batch.bytes.clear();
-            batch.ends.clear();
-            for line in rows {
-                let line = self.floats.as_ref().map_or(line, |it| it.rewrite(line, &mut shortened));
-                if let Err(unwritable) = writer.row(line, &mut batch.bytes) {
-                    return Err(self.refusal(&unwritable, line, batch.ends.len()));
-                }
-                batch.ends.push(batch.bytes.len());
-                has_names_as_row |= line.eq_ignore_ascii_case(&names);
-            }
-            let mut sink = self.sink.lock().expect("no stream panics");
-            sink.write(&batch, |first| {
-                self.check_first_row({ rows }.nth(first).unwrap_or_default())
-            })
+    pub fn run_segments(&self, intake: Intake, reader: Reader) -> Result<u64, Error> {
+        let mut desk = self.desk();
+        let count = intake.read(reader, self.control, |block| {
+            let mut start = 0;
+            let line = move |end: usize| &block[std::mem::replace(&mut start, end + 1)..=end];
+            self.write(&mut desk, memchr::memchr_iter(b'\n', block).map(line))
         })?;
-        if writer.wrote_empty_row() {
+        self.note_awkward_rows(&desk);
+        Ok(count)
+    }
+
+    fn drain(&self, stream: Stream) -> Result<u64, Error> {
+        let mut desk = self.desk();
+        let count = stream.read(|rows| self.write(&mut desk, rows))?;
+        self.note_awkward_rows(&desk);
+        Ok(count)
+    }
+
+    fn desk(&self) -> Desk {
+        Desk {
+            writer: self.writer.clone(),
+            batch: Batch::default(),
+            names: copy_line(self.columns.iter().map(|column| &*column.name)),
+            has_names_as_row: false,
+            shortened: Vec::new(),
+        }
+    }
+
+    fn write<'r>(
+        &self,
+        desk: &mut Desk,
+        rows: impl Iterator<Item = &'r [u8]> + Clone,
+    ) -> Result<(), Error> {
+        let Desk { writer, batch, names, has_names_as_row, shortened } = desk;
+        batch.bytes.clear();
+        batch.ends.clear();
+        for line in rows.clone() {
+            let line = self.floats.as_ref().map_or(line, |it| it.rewrite(line, shortened));
+            if let Err(unwritable) = writer.row(line, &mut batch.bytes) {
+                return Err(self.refusal(&unwritable, line, batch.ends.len()));
+            }
+            batch.ends.push(batch.bytes.len());
+            *has_names_as_row |= line.eq_ignore_ascii_case(names);
+        }
+        let mut sink = self.sink.lock().expect("no stream panics");
+        sink.write(batch, |first| self.check_first_row(rows.clone().nth(first).unwrap_or_default()))
+    }
+
+    fn note_awkward_rows(&self, desk: &Desk) {
+        if desk.writer.wrote_empty_row() {
             self.control.note("A row holds only NULLs; to load it back, pass --keep-empty-rows.");
         }
-        if has_names_as_row && *self.header == Header::Names {
+        if desk.has_names_as_row && *self.header == Header::Names {
             self.control.note(
                 "A row repeats the header; to load it back, pass --skip-lines 1 --no-header.",
             );
         }
-        Ok(count)
     }
 
     /// With no header above it, a row that names a column can pass for one.

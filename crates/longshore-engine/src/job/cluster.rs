@@ -1,4 +1,4 @@
-//! How a Greenplum-family cluster's segments get the rows.
+//! How a Greenplum-family cluster's segments fetch or send the rows.
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use clap::Args;
 
-/// Where the segments pull rows from.
+/// When and where the segments connect to this process.
 #[derive(Args, Clone, Debug, Default)]
 pub struct ClusterOptions {
     /// The name or address by which segments reach this machine [default: the local address of
@@ -32,13 +32,9 @@ pub struct ClusterOptions {
     #[arg(long, value_name = "N")]
     pub gpfdist_min_segments: Option<u32>,
 
-    /// The smallest input for which --method auto picks gpfdist [default: 64MiB]
+    /// The smallest input or table for which --method auto picks gpfdist [default: 64MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub gpfdist_min_size: Option<u64>,
-
-    /// Have the segments read and parse gpfdist:// sources themselves, by Greenplum's rules
-    #[arg(long)]
-    pub direct: bool,
 }
 
 impl ClusterOptions {

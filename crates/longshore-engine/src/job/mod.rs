@@ -77,6 +77,10 @@ pub struct Job {
     #[command(flatten, next_help_heading = "Clusters")]
     pub cluster: ClusterOptions,
 
+    /// Have the segments read and parse gpfdist:// sources themselves, by Greenplum's rules
+    #[arg(long, help_heading = "Clusters")]
+    pub direct: bool,
+
     #[command(flatten, next_help_heading = "Run")]
     pub run: RunOptions,
 

@@ -48,7 +48,7 @@ impl<'a> Attempt<'a> {
         }
         let pushing = prepared.plan.method;
         let mut puller = None;
-        if job.cluster.direct {
+        if job.direct {
             pull::direct::complete_plan(&mut prepared.plan, job, &self.load.options)?;
         } else if let Some(chosen) = pull::choose(self.load, &prepared, &mut self.leader)? {
             prepared.plan.method = Method::Gpfdist;
@@ -66,7 +66,7 @@ impl<'a> Attempt<'a> {
         let indexes = self.suspend_indexes(&prepared)?;
         let mut passes = Passes { load: self.load, prepared: &mut prepared, rejects, report };
         let sent = match &mut self.crew {
-            _ if job.cluster.direct => passes.direct(&mut self.leader),
+            _ if job.direct => passes.direct(&mut self.leader),
             _ if let Some(puller) = puller => passes.pulled(&mut self.leader, puller, pushing),
             crew if job.rows.changes_rows() => {
                 passes.change_rows(Team { leader: &mut self.leader, crew: crew.as_mut() })

@@ -136,7 +136,7 @@ fn run(job: &Job, control: &Control, report: &mut Report) -> Result<(), Error> {
 fn find_sources(job: &Job, control: &Control) -> Result<Vec<Source>, Error> {
     let files = &job.files;
     files.markers.await_start(control)?;
-    if job.cluster.direct {
+    if job.direct {
         return pull::direct::check(job).map(|()| Vec::new());
     }
     let selection = files.selection(Destination::own_files(job.tolerance.rejects.as_deref()));

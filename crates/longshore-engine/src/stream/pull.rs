@@ -6,14 +6,15 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use crossbeam_channel::{SendTimeoutError, Sender, bounded};
-use longshore_postgres::external::{self, ExternalTable, NumberedStage};
+use longshore_postgres::external::{self, NumberedStage};
 use longshore_postgres::write::Statement;
 use longshore_postgres::{self as postgres, Connection, Reply, Stop};
-use longshore_serve::{Embedded, Offer};
+use longshore_serve::Offer;
 
 use super::{Delivery, Duty};
 use crate::Error;
 use crate::control::TICK;
+use crate::endpoint::Endpoint;
 
 /// Blocks that wait for a segment.
 const QUEUE: usize = 4;
@@ -21,12 +22,9 @@ const QUEUE: usize = 4;
 /// Each statement costs a round of every segment, and locks that last until the commit.
 const MOST_STATEMENTS: usize = 100;
 
-/// The server that segments pull from.
+/// One load's use of the segments.
 pub(crate) struct Puller {
-    pub server: Embedded,
-    /// What locations start with.
-    pub origin: String,
-    pub table: ExternalTable,
+    pub endpoint: Endpoint,
     /// Whether a source with other columns might leave one to a sequence.
     pub has_ordered_default: bool,
     /// Why the rows must be sent again through the coordinator.
@@ -42,10 +40,6 @@ struct Scan {
 }
 
 impl Puller {
-    pub fn location(&self, offer: &Offer) -> String {
-        format!("{}{}", self.origin, offer.path())
-    }
-
     /// Sends the rows to their table, or with their numbers to new `stages`.
     pub fn send(
         &self,
@@ -106,11 +100,11 @@ impl Puller {
     ) -> Result<Scan, Error> {
         let (blocks, queue) = bounded(QUEUE);
         let next = move || queue.recv().map_err(|_| io::Error::other("the load has failed"));
-        let offer = self.server.offer(next);
-        let location = self.location(&offer);
+        let offer = self.endpoint.server.offer(next);
+        let location = self.endpoint.location(&offer);
         connection.send_simple(&match stage {
-            Some(stage) => stage.pull(&self.table, &location),
-            None => self.table.pull(statement, &location),
+            Some(stage) => stage.pull(&self.endpoint.table, &location),
+            None => self.endpoint.table.pull(statement, &location),
         })?;
         connection.flush()?;
         Ok(Scan { statement: statement.clone(), blocks, _offer: offer })

@@ -117,6 +117,11 @@ impl Connection {
         version_number(self.parameter("server_version").unwrap_or_default())
     }
 
+    /// Whether the session runs over TLS.
+    pub fn is_encrypted(&self) -> bool {
+        self.stream.tls().is_some()
+    }
+
     /// This machine's address on the way to the server, unless that is a Unix socket.
     pub fn local_address(&self) -> Option<std::net::IpAddr> {
         Some(self.stream.socket().local_addr().ok()?.as_socket()?.ip())

@@ -1,6 +1,6 @@
-//! External tables, through which a cluster's segments fetch rows past their coordinator.
+//! External tables, through which a cluster's segments move rows past their coordinator.
 //!
-//! Each is made and dropped inside the load's transaction, so none can be left behind.
+//! Each is made and dropped inside the job's transaction, so none can be left behind.
 
 mod direct;
 mod stage;
@@ -39,7 +39,7 @@ pub struct Cluster {
 
 /// The name that a job's external tables have, one after another.
 pub struct ExternalTable {
-    sql: String,
+    pub(crate) sql: String,
     is_temporary: bool,
 }
 
@@ -102,8 +102,18 @@ impl ExternalTable {
     }
 
     fn create(&self, definitions: &str, locations: &[impl AsRef<str>], format: &str) -> String {
+        format!("CREATE READABLE {} {format}", self.declaration(definitions, locations))
+    }
+
+    /// Its rows are COPY's text.
+    pub(crate) fn create_writable(&self, definitions: &str, location: &str) -> String {
+        let declaration = self.declaration(definitions, &[location]);
+        format!("CREATE WRITABLE {declaration} FORMAT 'TEXT' ENCODING 'UTF8'")
+    }
+
+    fn declaration(&self, definitions: &str, locations: &[impl AsRef<str>]) -> String {
         format!(
-            "CREATE READABLE EXTERNAL {}TABLE {} ({definitions}) LOCATION ({}) {format}",
+            "EXTERNAL {}TABLE {} ({definitions}) LOCATION ({})",
             if self.is_temporary { "TEMP " } else { "" },
             self.sql,
             list(locations.iter().map(|location| quote_literal(location.as_ref())))

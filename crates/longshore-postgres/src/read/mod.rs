@@ -8,6 +8,7 @@
 mod floats;
 mod select;
 mod split;
+mod unload;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -17,6 +18,7 @@ use longshore_values::Type;
 pub use floats::ShortFloats;
 pub use select::{Order, Origin, Page, Selection};
 pub use split::OneStream;
+pub use unload::Unload;
 
 use crate::catalog::{ColumnType, resolve_types};
 use crate::{Connection, CopyRows, Dialect, Error};
@@ -44,6 +46,8 @@ pub struct Reader {
     connection: Connection,
     select: Select,
     columns: Vec<Column>,
+    type_oids: Vec<u32>,
+    may_unload: bool,
 }
 
 /// One connection's share of the rows.
@@ -54,11 +58,15 @@ pub struct Stream {
 }
 
 impl Reader {
-    /// Begins a read-only transaction, and waits for the locks.
+    /// Begins a transaction that is never committed, and waits for the locks.
     pub fn open(mut connection: Connection, selection: &Selection) -> Result<Reader, Error> {
         let may_idle = if connection.dialect() == Dialect::Greenplum6 { "" } else { MAY_IDLE };
+        // An external table counts as a change, so this can be read-only only once none is needed.
+        let may_unload = connection.dialect().is_cluster()
+            && matches!(selection, Selection { origin: Origin::Table { .. }, order: None });
+        let access = if may_unload { "" } else { "READ ONLY" };
         connection.execute(&format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {SETTINGS}; {may_idle}"
+            "BEGIN ISOLATION LEVEL READ COMMITTED {access}; {SETTINGS}; {may_idle}"
         ))?;
         let select = Select::new(&mut connection, selection)?;
         let described = connection.execute(&select.probe())?.pop();
@@ -68,7 +76,8 @@ impl Reader {
         resolve_types(&mut connection, types.iter_mut().collect())?;
         let column = |(name, ty): (String, ColumnType)| Column { name, ty: ty.values };
         let columns = described.names.into_iter().zip(types).map(column).collect();
-        Ok(Reader { connection, select, columns })
+        let type_oids = described.types.iter().map(|(oid, _)| *oid).collect();
+        Ok(Reader { connection, select, columns, type_oids, may_unload })
     }
 
     pub fn columns(&self) -> &[Column] {
@@ -96,6 +105,9 @@ impl Reader {
         mut self,
         wanted: Option<usize>,
     ) -> Result<(Vec<Stream>, Option<OneStream>), Error> {
+        if self.may_unload {
+            self.connection.execute("SET TRANSACTION READ ONLY")?;
+        }
         let (connections, pieces, reason) =
             match split::split(&mut self.connection, &self.select, wanted)? {
                 Ok((followers, pieces)) => (followers, pieces, None),
