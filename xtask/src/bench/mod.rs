@@ -4,6 +4,7 @@ mod copy;
 mod export;
 mod gpload;
 mod report;
+mod serve;
 mod tools;
 mod workloads;
 
@@ -33,7 +34,7 @@ command; a missed target does not.
   --scale F       TPC-H scale factor, to which all inputs are sized (default 0.5: 3 million rows)
   --without TOOL  Leave out longshore, psql, floor, parallel-copy, duckdb or pgloader
 
-Peers are timed if they are on PATH: timescaledb-parallel-copy, pgloader, and duckdb with its
+Peers are timed if they are on PATH: timescaledb-parallel-copy, pgloader, gpfdist, and duckdb with its
 postgres extension installed. Inputs are kept in target/bench-inputs.
 
 Workloads:
@@ -178,6 +179,9 @@ fn run_once(
     longshore: &Path,
 ) -> Result<Usage> {
     lab.empty_folder(tools::SCRATCH)?;
+    if let Tool::Serve(serve) = tool {
+        return serve.run(input, lab, longshore);
+    }
     if let Tool::FileCopy(copy) = tool {
         return copy.run(input, lab, longshore);
     }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::copy::FileCopy;
 use super::export::Export;
 use super::gpload::ClusterLoad;
+use super::serve::Serve;
 use crate::inputs::{Form, Input};
 use crate::lab::Lab;
 use crate::system::is_on_path;
@@ -45,6 +46,7 @@ pub enum Tool {
     Export(Export),
     FileCopy(FileCopy),
     Cluster(ClusterLoad),
+    Serve(Serve),
 }
 
 impl Tool {
@@ -59,6 +61,7 @@ impl Tool {
             Tool::Export(export) => export.name(),
             Tool::FileCopy(copy) => copy.name(),
             Tool::Cluster(load) => load.name(),
+            Tool::Serve(serve) => serve.name(),
         }
     }
 
@@ -76,6 +79,7 @@ impl Tool {
             Tool::DuckDb(_) | Tool::Pgloader => Some(self.name()),
             Tool::Export(export) => export.compressor(),
             Tool::Cluster(_) => return ClusterLoad::obstacle(),
+            Tool::Serve(serve) => Some(serve.program()),
             _ => None,
         };
         let compressor =
@@ -119,6 +123,7 @@ impl Tool {
             Tool::Export(export) => export.command(input, lab, longshore),
             Tool::FileCopy(copy) => copy.command(input, lab, longshore),
             Tool::Cluster(load) => load.command(input, lab, longshore),
+            Tool::Serve(serve) => Ok(serve.command(lab, longshore)),
             Tool::Psql(options) => lab.psql_copy(input.dataset, &file, options),
             Tool::Floor => script(
                 r#"load() { "$PSQL" -Xqc "COPY $TABLE FROM STDIN (FORMAT binary)" < "$1"; }

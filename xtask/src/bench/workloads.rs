@@ -1,7 +1,7 @@
 //! What is timed, and the targets that Longshore is held to.
 
 use super::tools::Tool::{self, *};
-use super::{copy, export, gpload};
+use super::{copy, export, gpload, serve};
 use crate::datasets::*;
 use crate::inputs::{ALL_FAULTS, Fault, Form, Input, csv, json_lines};
 use Target::*;
@@ -48,8 +48,8 @@ const SPOILED_VALUES: Input = lineitem(
     "-bad-values.csv",
     Form::Spoiled { every: 1000, faults: &[Fault::Number, Fault::Date, Fault::TooLong] },
 );
-const TEXT: Input = lineitem(".text", Form::Copy("FORMAT text"));
-const GZIP: Input = lineitem(".csv.gz", Form::Compressed("gzip"));
+pub const TEXT: Input = lineitem(".text", Form::Copy("FORMAT text"));
+pub const GZIP: Input = lineitem(".csv.gz", Form::Compressed("gzip"));
 const ZSTD: Input = lineitem(".csv.zst", Form::Compressed("zstd"));
 const GBK: Input =
     Input { suffix: "-gbk.csv", form: Form::Copy("FORMAT csv, ENCODING 'GBK'"), ..CHINESE };
@@ -319,4 +319,11 @@ pub const WORKLOADS: &[Workload] = &[
     copy::BIG_WORKLOAD,
     copy::SMALL_WORKLOAD,
     gpload::WORKLOAD,
+    serve::CSV_TO_1,
+    serve::CSV_TO_8,
+    serve::TEXT_TO_1,
+    serve::TEXT_TO_8,
+    serve::GZIP_TO_1,
+    serve::GZIP_TO_8,
+    serve::CSV_TO_500,
 ];
