@@ -133,6 +133,11 @@ impl Connection {
         }
     }
 
+    /// Lets a block's last bytes wait for the next block's, which wakes the reader less often.
+    pub fn fill_packets(&mut self) {
+        let _ = self.socket().tcp.set_nodelay(false);
+    }
+
     /// A reset, which no client takes for the end of the data, is sent even if the process dies.
     pub fn reset_on_close(&mut self, resets: bool) {
         let linger = resets.then_some(Duration::ZERO);

@@ -125,6 +125,7 @@ impl Conversation<'_> {
         let scan = sessions.scans.join(request.key.as_deref(), (request.segment, true), start)?;
         let reader = scan.reader(connection.peer())?;
 
+        connection.fill_packets();
         // Bare rows have no end mark.
         connection.reset_on_close(true);
         let (mut block, mut bytes) = (Block::default(), 0);
