@@ -45,8 +45,8 @@ impl Definition {
     /// Whether the table, now created, has as many open ends as were asked for. Greenplum 6
     /// closes one that runs into another partition, where PostgreSQL reports the overlap.
     pub fn kept_open_ends(&self, connection: &mut Connection) -> Result<bool, Error> {
-        let ranges = self.partitioning.iter().filter(|by| by.method == PartitionMethod::Range);
-        let Some(by) = ranges.last().filter(|_| connection.dialect() == Dialect::Greenplum6) else {
+        let ranges = self.partitioning.as_ref().filter(|by| by.method == PartitionMethod::Range);
+        let Some(by) = ranges.filter(|_| connection.dialect() == Dialect::Greenplum6) else {
             return Ok(true);
         };
         let children = self.children(by).map_err(Error::Settings)?;
