@@ -15,7 +15,7 @@ impl Cluster {
         match std::env::var("LONGSHORE_TEST_GREENPLUM") {
             Ok(url) if !url.is_empty() => Some(Cluster(Client::connect(&url, NoTls).unwrap())),
             _ => {
-                eprintln!("skipped: LONGSHORE_TEST_GREENPLUM is not set");
+                crate::site::skip("LONGSHORE_TEST_GREENPLUM is not set");
                 None
             }
         }
@@ -114,7 +114,7 @@ fn segments_keep_files_apart_and_log_exact_lines() {
 fn segments_read_and_write_over_tls() {
     let Some(mut cluster) = Cluster::connect() else { return };
     if !cluster.on_segments("{ [ ! -e gpfdists ] || echo taken; }").unwrap().is_empty() {
-        return eprintln!("skipped: the segments have certificates of their own");
+        return crate::site::skip("the segments have certificates of their own");
     }
     let site = Site::new();
     let folder = site.make_certificates("tls");

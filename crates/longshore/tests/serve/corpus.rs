@@ -32,7 +32,7 @@ fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 #[test]
 fn recorded_conversations_give_the_recorded_rows() {
     let Some(corpus) = std::env::var_os("LONGSHORE_CORPUS") else {
-        return eprintln!("skipped: LONGSHORE_CORPUS is not set");
+        return crate::site::skip("LONGSHORE_CORPUS is not set");
     };
     let files = Path::new(&corpus).join("gpfdist").read_dir().unwrap().map(|it| it.unwrap().path());
     let recordings = files.filter(|path| path.extension().is_some_and(|it| it == "json"));

@@ -1,7 +1,7 @@
 //! A folder, and a server process that serves it.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -131,6 +131,12 @@ fn run(folder: &Path, line: &str) {
     let (program, rest) = line.split_once(' ').unwrap();
     let output = Command::new(program).args(rest.split(' ')).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Says so past the harness, which hides what a passing test prints.
+pub fn skip(why: &str) {
+    let line = format!("skipped {}: {why}\n", std::thread::current().name().unwrap_or_default());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn await_true(what: &str, mut is_true: impl FnMut() -> bool) {
