@@ -32,7 +32,7 @@ pub(super) fn before_rows(load: &Load, leader: &mut Connection) -> Result<Readie
     let mut found = load.found.clone();
     let alters = actions.may_create() || actions.empties() || actions.add_columns;
     if !dry_run && (alters || !actions.before_sql.is_empty() || load.job.rows.changes_rows()) {
-        reload::take_turn(leader, &load.name.bare())?;
+        reload::take_turn(leader, &found.unwrap_or_else(|| load.name.bare()))?;
         user_sql(leader, "--before-sql", &actions.before_sql)?;
         found = load.name.find(leader)?;
     }

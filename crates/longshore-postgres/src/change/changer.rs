@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::cluster::ClusterSteps;
-use super::sql::{CONFLICTS, Statements, between};
+use super::sql::{CONFLICTS, REPEATS, Statements, between};
 use super::stage::STAGE;
 use super::{Action, Counts, OnConflict};
 use crate::catalog::{TableKind, list, select, select_one};
@@ -12,9 +12,6 @@ use crate::{Connection, Error, Outcome, ServerError};
 
 /// Rows that a later one of the same key overrules, each with that one's place.
 const SUPERSEDED: &str = "pg_temp.longshore_superseded";
-
-/// The places of the rows that share their key, each with what its window function gave.
-const REPEATS: &str = "pg_temp.longshore_repeats";
 
 const UNDO: &str = "ROLLBACK TO longshore_change; RELEASE longshore_change";
 
@@ -55,10 +52,7 @@ impl<'a> Changer<'a> {
             )?;
         } else if statements.has_waves() {
             changer.connection.execute(&format!(
-                "CREATE TEMP TABLE longshore_repeats ON COMMIT DROP AS SELECT * FROM {} WHERE value > 1;
-                 ANALYZE {REPEATS};
-                 UPDATE {STAGE} SET longshore_wave = repeat.value FROM {REPEATS} repeat WHERE longshore_place = repeat.place;
-                 CREATE INDEX ON {STAGE} (longshore_wave) WHERE longshore_wave > 1",
+                "CREATE TEMP TABLE longshore_repeats ON COMMIT DROP AS SELECT * FROM {} WHERE value > 1",
                 among_its_key("row_number()")
             ))?;
         } else if !is_cluster || matches!(change.action, Action::Apply(_)) {
@@ -93,30 +87,48 @@ impl<'a> Changer<'a> {
 
     /// Changes the table by all rows or none. Call it before anything else.
     pub fn attempt_all(&mut self) -> Result<Result<Counts, ServerRefusal>, Error> {
-        if let Some(upsert) = self.statements.upsert() {
+        let statements = self.statements;
+        if let Some(upsert) = statements.upsert() {
             // UPDATE reaches the tables that inherit from this one, and ON CONFLICT does not.
             let children = format!(
                 "SELECT FROM pg_inherits WHERE inhparent = {} LIMIT 1",
-                self.statements.table.oid
+                statements.table.oid
             );
-            if select(self.connection, &children)?.is_empty() {
-                match self.run(&upsert)? {
-                    Ok(counts) => return Ok(Ok(counts)),
-                    // A timeout, a deadlock or a full disk would only come again.
-                    Err(error)
-                        if !matches!(error.code.get(..2), Some("22" | "23" | "42" | "54")) =>
-                    {
-                        return Err(Error::Server(error));
-                    }
-                    Err(_) => {}
-                }
+            if select(self.connection, &children)?.is_empty()
+                && let Some(counts) = self.try_shortcut(&upsert)?
+            {
+                return Ok(Ok(counts));
             }
         }
-        let names =
-            self.statements.key_columns().iter().map(|&column| self.statements.name(column));
-        let labels = ["longshore_place", "longshore_wave", "longshore_operation"].map(String::from);
+        let names = statements.key_columns().iter().map(|&column| statements.name(column));
+        let labels = ["longshore_place", "longshore_operation"].map(String::from);
         self.connection.execute(&format!("ANALYZE {STAGE} ({})", list(names.chain(labels))))?;
+        if let Some(sql) = statements.insert_firsts()
+            && let Some(counts) = self.try_shortcut(&sql)?
+        {
+            return Ok(Ok(counts));
+        }
+        if statements.has_waves() {
+            self.connection.execute(&format!(
+                "ANALYZE {REPEATS};
+                 UPDATE {STAGE} SET longshore_wave = repeat.value FROM {REPEATS} repeat WHERE longshore_place = repeat.place;
+                 CREATE INDEX ON {STAGE} (longshore_wave) WHERE longshore_wave > 1;
+                 ANALYZE {STAGE} (longshore_wave)"
+            ))?;
+        }
         self.attempt(0..=i64::MAX as u64)
+    }
+
+    /// The counts, or `None` if the long way may still succeed or find the rows to blame.
+    fn try_shortcut(&mut self, sql: &str) -> Result<Option<Counts>, Error> {
+        match self.run(sql)? {
+            Ok(counts) => Ok(Some(counts)),
+            Err(error) if matches!(error.code.get(..2), Some("22" | "23" | "42" | "54" | "P0")) => {
+                Ok(None)
+            }
+            // A timeout, a deadlock or a full disk would only come again.
+            Err(error) => Err(Error::Server(error)),
+        }
     }
 
     fn index_places(&mut self) -> Result<(), Error> {

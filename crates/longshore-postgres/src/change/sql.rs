@@ -11,6 +11,9 @@ use crate::{quote_identifier, quote_literal};
 
 pub(super) const CONFLICTS: &str = "pg_temp.longshore_conflicts";
 
+/// The places of the rows that share their key, each with what its window function gave.
+pub(super) const REPEATS: &str = "pg_temp.longshore_repeats";
+
 /// The filter for the staged rows in a range of places.
 pub(super) fn between(first: u64, last: u64) -> String {
     format!("source.longshore_place BETWEEN {first} AND {last}")
@@ -97,6 +100,31 @@ impl Statements<'_> {
                 self.insert_from(&format!("{STAGE} source")),
                 list(change.key.iter().map(|&column| self.name(column))),
                 list(set)
+            )
+        })
+    }
+
+    /// All of a skip or a reject without waves, which is the same unless a first row is bad.
+    pub(super) fn insert_firsts(&self) -> Option<String> {
+        let Action::Insert(policy) = self.change.action else { return None };
+        let (save, conflicts) = match policy {
+            OnConflict::Reject => (
+                format!("INSERT INTO {CONFLICTS} SELECT DISTINCT place FROM {REPEATS};"),
+                format!("(SELECT count(*) FROM {CONFLICTS})"),
+            ),
+            _ => (String::new(), "0".into()),
+        };
+        let firsts = format!(
+            "{STAGE} source WHERE NOT EXISTS (SELECT FROM {REPEATS} repeat WHERE repeat.place = source.longshore_place)"
+        );
+        self.has_waves().then(|| {
+            format!(
+                "INSERT INTO {REPEATS} SELECT longshore_place FROM {STAGE} source WHERE {};
+                 ANALYZE {REPEATS}; {save}
+                 WITH inserted AS ({} RETURNING 1)
+                 SELECT ARRAY[count(*), 0, 0, count(*), {conflicts}] FROM inserted",
+                self.has_match(),
+                self.insert_from(&firsts)
             )
         })
     }

@@ -9,7 +9,7 @@ use crate::{Connection, Error, quote_identifier};
 
 pub(super) const STAGE: &str = "pg_temp.longshore_changes";
 
-/// What follows the table's columns: the name, type and type's OID of each.
+/// What a row carries besides the table's columns: the name, type and type's OID of each.
 const BOOKKEEPING: [(&str, &str, u32); 3] = [
     ("longshore_place", "bigint", 20),
     ("longshore_given", "bytea", 17),
@@ -62,7 +62,8 @@ impl Stage {
             format!("{} {}{constraint}", quote_identifier(&column.name), row.text(0))
         });
         let bookkeeping = BOOKKEEPING.iter().map(|(name, ty, _)| format!("{name} {ty}"));
-        let definition = list(own.chain(bookkeeping));
+        // In front, they are read without stepping over the row's values.
+        let definition = list(bookkeeping.chain(own));
 
         let mut distribution = target.dialect.anywhere().to_owned();
         if target.dialect.is_cluster() {
@@ -94,7 +95,7 @@ impl Stage {
     /// Makes the connection's own stage, which goes with its transaction.
     pub fn create(&self, connection: &mut Connection) -> Result<(), Error> {
         let sql = format!(
-            "CREATE TEMP TABLE {STAGE} ({}, longshore_wave bigint DEFAULT 1){} ON COMMIT DROP{}",
+            "CREATE TEMP TABLE {STAGE} (longshore_wave bigint DEFAULT 1, {}){} ON COMMIT DROP{}",
             self.definition,
             self.table.dialect.heap(),
             self.distribution
