@@ -20,7 +20,8 @@ const GPFDIST: [&str; 2] = ["--method", "gpfdist"];
 fn cluster(ddl: &str) -> Option<Lab> {
     if !on_cluster() {
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "skipped {test}: LONGSHORE_TEST_GREENPLUM is not set").unwrap();
+        let note = format!("skipped {test}: LONGSHORE_TEST_GREENPLUM is not set\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
     }
     on_cluster().then(|| Lab::new(ddl))
 }

@@ -2,9 +2,13 @@
 
 use crate::lab::Lab;
 
+/// Has one segment give all of a table's rows, in their order.
+fn whole() -> &'static str {
+    if longshore_testkit::on_cluster() { "DISTRIBUTED REPLICATED" } else { "" }
+}
+
 fn items() -> Lab {
-    // One segment then gives all the rows, in their order.
-    let whole = if longshore_testkit::on_cluster() { "DISTRIBUTED REPLICATED" } else { "" };
+    let whole = whole();
     Lab::new(&format!(
         r#"CREATE TABLE t (id int, name text, code char(3)) {whole};
         INSERT INTO t VALUES (1, 'a,"b"', 'x'), (2, '', NULL), (30, '=1+1', 'é')"#
@@ -88,7 +92,7 @@ fn a_note_gives_the_flags_that_awkward_rows_need_to_load_back() {
         ("('A', 'b')", &[], &["--skip-lines", "1", "--no-header"]),
         ("('a', 'b')", &["--format", "text"], &["--no-header"]),
     ];
-    let mut lab = Lab::new("CREATE TABLE t (a text, b text)");
+    let mut lab = Lab::new(&format!("CREATE TABLE t (a text, b text) {}", whole()));
     for (row, dialect, needed) in cases {
         lab.sql(&format!("TRUNCATE t; INSERT INTO t VALUES {row}, ('x', 'y')"));
         let flags = [&["out"], dialect].concat();
