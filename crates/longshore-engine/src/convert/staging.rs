@@ -61,7 +61,7 @@ impl Lanes {
     }
 }
 
-/// FNV-1a. A journal's lanes depend on it, so it is part of the journal's format.
+/// FNV-1a, but for integers. A journal's lanes depend on it, so it is part of the journal's format.
 pub(super) struct KeyHash(u64);
 
 impl KeyHash {
@@ -69,15 +69,16 @@ impl KeyHash {
         KeyHash(0xCBF2_9CE4_8422_2325)
     }
 
-    /// Adds a value as binary COPY has it. Neighbouring integers go together, so that streams
-    /// seldom meet on a page of the index.
+    /// Adds a value as binary COPY has it. Runs of 8,192 integers go together, so that streams
+    /// seldom meet on a page of the index, and consecutive runs are dealt out evenly.
     pub fn add(&mut self, ty: &Type, encoded: &[u8]) {
         let value = &encoded[size_of::<i32>()..];
-        let significant = match ty {
-            Type::Int4 | Type::Int8 => &value[..value.len().saturating_sub(1)],
-            _ => value.trim_ascii_end(),
-        };
-        for &byte in significant {
+        if matches!(ty, Type::Int4 | Type::Int8) {
+            let number = value.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
+            self.0 = self.0.wrapping_add(number >> 13);
+            return;
+        }
+        for &byte in value.trim_ascii_end() {
             self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x0100_0000_01B3);
         }
     }

@@ -21,7 +21,7 @@ fn cluster(ddl: &str) -> Option<Lab> {
     if !on_cluster() {
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         let note = format!("skipped {test}: LONGSHORE_TEST_GREENPLUM is not set\n");
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
+        let _ = std::io::stderr().write_all(note.as_bytes());
     }
     on_cluster().then(|| Lab::new(ddl))
 }

@@ -11,7 +11,7 @@ use longshore_testkit::on_cluster;
 use crate::lab::Lab;
 
 /// Keys this far apart fall to different streams.
-const SPREAD: u32 = 300;
+const SPREAD: u32 = 5000;
 const WAYS: [(&str, &str); 10] = [
     ("insert", "error"),
     ("insert", "skip"),

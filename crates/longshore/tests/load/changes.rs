@@ -41,10 +41,10 @@ fn what_a_file_or_a_record_omits_is_kept_or_defaulted() {
          ALTER TABLE t ADD code code, ADD at timestamptz DEFAULT now(), ADD twice int GENERATED ALWAYS AS (id * 2) STORED"
     ));
     lab.sql("UPDATE t SET code = 'old', at = NULL");
-    lab.write("a.csv", "id,name\n1,oak\n1000,fir\n");
+    lab.write("a.csv", "id,name\n1,oak\n10000,fir\n");
     lab.write(
         "b.jsonl",
-        "{\"id\":2,\"version\":6}\n{\"id\":2000,\"code\":\"x\"}\n{\"id\":3000,\"name\":null}\n",
+        "{\"id\":2,\"version\":6}\n{\"id\":20000,\"code\":\"x\"}\n{\"id\":30000,\"name\":null}\n",
     );
     let run = lab.run(&[&["a.csv", "b.jsonl"], &MERGE[..], &PARALLEL].concat()).ok();
     assert_eq!(run.count("streams"), 3);
@@ -53,9 +53,9 @@ fn what_a_file_or_a_record_omits_is_kept_or_defaulted() {
         [
             "1|oak|5|old|t|2",
             "2|elm|6|old|t|4",
-            "1000|fir|∅|c|f|2000",
-            "2000|none|∅|x|f|4000",
-            "3000|∅|∅|c|f|6000"
+            "10000|fir|∅|c|f|20000",
+            "20000|none|∅|x|f|40000",
+            "30000|∅|∅|c|f|60000"
         ]
     );
     assert_eq!(lab.number("SELECT count(DISTINCT at) FROM t"), 1);
