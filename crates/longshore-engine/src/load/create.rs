@@ -10,6 +10,7 @@ use longshore_storage::Source;
 
 use super::Load;
 use crate::Error;
+use crate::job::Job;
 use crate::survey::{Proposal, Survey};
 
 const UNKNOWN: u32 = 705;
@@ -82,22 +83,27 @@ pub(super) fn add_columns(
     altered.map(|_| true).map_err(|error| refused("--add-columns", error, Error::Table))
 }
 
+/// The type that each of the job's `--type` options names, in order.
+pub(super) fn declared_types(job: &Job, leader: &mut Connection) -> Result<Vec<ColumnType>, Error> {
+    let declared = job.values.types.iter().map(|setting| {
+        ColumnType::named(leader, &setting.value)
+            .map_err(|error| refused(&format!("--type {:?}", setting.value), error, Error::Usage))
+    });
+    declared.collect()
+}
+
 fn propose(
     load: &Load,
     leader: &mut Connection,
     existing: Option<&Table>,
     sources: &mut Arc<[Source]>,
 ) -> Result<Proposal, Error> {
-    let declared = load.job.values.types.iter().map(|setting| {
-        ColumnType::named(leader, &setting.value)
-            .map_err(|error| refused(&format!("--type {:?}", setting.value), error, Error::Usage))
-    });
     let mut survey = Survey {
         job: &load.job,
         options: &load.options,
         spelling: &load.spelling,
         control: load.control,
-        declared: declared.collect::<Result<_, _>>()?,
+        declared: declared_types(&load.job, leader)?,
         existing,
         sources: sources.clone(),
         glance: None,

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use longshore_postgres::catalog::{self, ColumnDefault, ColumnType, ServerFacts, Table, TableKind};
+use longshore_postgres::Connection;
+use longshore_postgres::catalog::{self, ColumnDefault, ServerFacts, Table, TableKind};
 use longshore_postgres::write::Route;
-use longshore_postgres::{self as postgres, Connection};
 use longshore_storage::{OpenOptions, Source};
 use longshore_values::{Spelling, Type};
 
-use super::{Load, actions};
+use super::{Load, actions, create};
 use crate::Error;
 use crate::convert::Recipe;
 use crate::head::{self, FieldUse, Head, Started, Starter};
@@ -182,20 +182,7 @@ impl Prepared {
 
 fn bind(load: &Load, leader: &mut Connection, table: Table) -> Result<Mapping, Error> {
     let job = &load.job;
-    let declare = |name: &str| match ColumnType::named(leader, name) {
-        Err(postgres::Error::Server(error)) => {
-            Err(Error::Usage(format!("--type {name:?}: {}", error.message)))
-        }
-        declared => Ok(declared?),
-    };
-    let declared = job
-        .values
-        .types
-        .iter()
-        .map(|setting| setting.value.as_str())
-        .map(declare)
-        .collect::<Result<Vec<_>, _>>()?;
-
+    let declared = create::declared_types(job, leader)?;
     let mut types = table.columns.iter().map(|column| &column.ty).chain(&declared);
     let needs_zone = types.any(|ty| matches!(ty.values, Type::Timestamptz(_)));
     let spelling = Spelling {
